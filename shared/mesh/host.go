@@ -1,0 +1,136 @@
+package mesh
+
+import (
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"slices"
+	"sync"
+
+	golog "github.com/ipfs/go-log/v2"
+	"github.com/libp2p/go-libp2p"
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/gologshim"
+	rcmgr "github.com/libp2p/go-libp2p/p2p/host/resource-manager"
+	"github.com/libp2p/go-libp2p/p2p/muxer/yamux"
+	"github.com/libp2p/go-libp2p/p2p/net/connmgr"
+	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
+	"github.com/libp2p/go-libp2p/p2p/security/noise"
+	"github.com/libp2p/go-libp2p/p2p/transport/tcp"
+	"github.com/libp2p/go-libp2p/p2p/transport/websocket"
+	"github.com/libp2p/go-libp2p/x/rate"
+	ma "github.com/multiformats/go-multiaddr"
+
+	"github.com/liop/liop/shared/protocol"
+)
+
+const (
+	maxConnections = 1024
+	// libp2p allows one address 8 connections, and a new one every 5 s, but every
+	// agent behind a NAT or a published Docker port has the same address.
+	maxConnectionsPerAddress = 256
+	newConnectionsPerSecond  = 32
+)
+
+// silenceLibp2p turns off both of the process-wide logs that libp2p writes to.
+var silenceLibp2p = sync.OnceFunc(func() {
+	gologshim.SetDefaultHandler(slog.DiscardHandler)
+	golog.SetupLogging(golog.Config{Level: golog.LevelFatal})
+})
+
+func (n *Node) debugging() bool { return n.log.Enabled(n.ctx, slog.LevelDebug) }
+
+func (n *Node) startHost() error {
+	if !n.debugging() {
+		silenceLibp2p()
+	}
+	resources, err := newResourceManager()
+	if err != nil {
+		return err
+	}
+	connections, err := connmgr.NewConnManager(maxConnections/2, maxConnections*3/4)
+	if err != nil {
+		return err
+	}
+	options := []libp2p.Option{
+		libp2p.Identity(n.key.Libp2p()),
+		libp2p.UserAgent("liop/" + protocol.Version),
+		// With reuseport, two nodes would bind one port in silence.
+		libp2p.Transport(tcp.NewTCPTransport, tcp.DisableReuseport()),
+		libp2p.Transport(websocket.New),
+		libp2p.Security(noise.ID, noise.New),
+		libp2p.Muxer(yamux.ID, yamux.DefaultTransport),
+		libp2p.EnableRelay(),
+		libp2p.NoListenAddrs,
+		libp2p.AddrsFactory(n.withRelayAddrs),
+		libp2p.ConnectionGater(n.gate),
+		libp2p.ResourceManager(resources),
+		libp2p.ConnectionManager(connections),
+		libp2p.DisableMetrics(),
+	}
+	if n.opts.AutoNAT {
+		options = append(options, libp2p.EnableNATService(), libp2p.EnableAutoNATv2())
+	}
+	if n.host, err = libp2p.New(options...); err != nil {
+		return fmt.Errorf("start libp2p: %w", err)
+	}
+	n.closers = append(n.closers, n.host.Close)
+
+	// One at a time, because libp2p is content if any one of several succeeds.
+	for _, text := range n.opts.Listen {
+		addr, err := ma.NewMultiaddr(text)
+		if err == nil {
+			err = n.host.Network().Listen(addr)
+		}
+		if err != nil {
+			return fmt.Errorf("listen on %q: %w; give a free address such as /ip4/127.0.0.1/tcp/0", text, err)
+		}
+	}
+	if n.opts.Relay && n.listens() {
+		// By default a circuit ends after 2 minutes or 128 KiB, less than one result.
+		service, err := relay.New(n.host, relay.WithInfiniteLimits())
+		if err != nil {
+			return fmt.Errorf("start the relay: %w", err)
+		}
+		n.closers = append(n.closers, service.Close)
+	}
+	return nil
+}
+
+// withRelayAddrs adds the circuits through bootstrap peers. libp2p's AutoRelay
+// would leave out a relay that has only private addresses.
+func (n *Node) withRelayAddrs(addrs []ma.Multiaddr) []ma.Multiaddr {
+	for _, b := range n.bootstraps {
+		if circuit := b.link.Load().circuit; circuit != nil {
+			addrs = append(slices.Clip(addrs), circuit)
+		}
+	}
+	return addrs
+}
+
+func newResourceManager() (network.ResourceManager, error) {
+	limits := rcmgr.DefaultLimits
+	libp2p.SetDefaultServiceLimits(&limits)
+	// After a restart, every peer of a Nexus comes back in the same moment.
+	for _, limit := range []*rcmgr.BaseLimit{&limits.SystemBaseLimit, &limits.TransientBaseLimit} {
+		limit.Conns, limit.ConnsInbound, limit.ConnsOutbound = maxConnections, maxConnections, maxConnections
+		limit.Streams, limit.StreamsInbound, limit.StreamsOutbound = 8*maxConnections, 8*maxConnections, 8*maxConnections
+		limit.FD = maxConnections
+	}
+	perAddress := rate.Limit{RPS: newConnectionsPerSecond, Burst: maxConnectionsPerAddress}
+	return rcmgr.NewResourceManager(rcmgr.NewFixedLimiter(limits.AutoScale()),
+		rcmgr.WithMetricsDisabled(),
+		rcmgr.WithLimitPerSubnet(
+			[]rcmgr.ConnLimitPerSubnet{{PrefixLength: 32, ConnCount: maxConnectionsPerAddress}},
+			[]rcmgr.ConnLimitPerSubnet{{PrefixLength: 56, ConnCount: maxConnectionsPerAddress}}),
+		rcmgr.WithConnRateLimiters(&rate.Limiter{
+			NetworkPrefixLimits: []rate.PrefixLimit{ // no limit on loopback
+				{Prefix: netip.MustParsePrefix("127.0.0.0/8")},
+				{Prefix: netip.MustParsePrefix("::1/128")},
+			},
+			SubnetRateLimiter: rate.SubnetLimiter{
+				IPv4SubnetLimits: []rate.SubnetLimit{{PrefixLength: 32, Limit: perAddress}},
+				IPv6SubnetLimits: []rate.SubnetLimit{{PrefixLength: 56, Limit: perAddress}},
+			},
+		}))
+}
