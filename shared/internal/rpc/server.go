@@ -121,9 +121,6 @@ type handler func(context.Context, message) (*protocol.Result, error)
 func (s *Server) method(name string, handle handler) grpc.MethodDesc {
 	return grpc.MethodDesc{MethodName: name, Handler: func(_ any, ctx context.Context, read func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
 		reply, err := s.run(ctx, read, handle)
-		if refusal, ok := errors.AsType[*protocol.Refusal](err); ok {
-			reply, err = refusalReply(refusal), nil
-		}
 		switch {
 		case err == nil:
 			if refusal := reply.checkLimits("result"); refusal != nil {
@@ -145,6 +142,17 @@ func (s *Server) run(ctx context.Context, read func(any) error, handle handler) 
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
 	}()
+	result, err := s.dispatch(ctx, read, handle)
+	if refusal, ok := errors.AsType[*protocol.Refusal](err); ok {
+		return refusalReply(refusal), nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return resultReply(result), nil
+}
+
+func (s *Server) dispatch(ctx context.Context, read func(any) error, handle handler) (*protocol.Result, error) {
 	var request message
 	if read(&request) != nil {
 		return nil, errBadRequest
@@ -155,11 +163,7 @@ func (s *Server) run(ctx context.Context, read func(any) error, handle handler) 
 	if err := s.authorize(ctx, caller); err != nil {
 		return nil, err
 	}
-	result, err := handle(protocol.WithCaller(ctx, caller), request)
-	if err != nil {
-		return nil, err
-	}
-	return resultReply(result), nil
+	return handle(protocol.WithCaller(ctx, caller), request)
 }
 
 func (s *Server) authorize(ctx context.Context, caller protocol.Caller) error {
