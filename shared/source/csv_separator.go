@@ -56,6 +56,9 @@ func findSeparator(in input) (rune, error) {
 	if first, _, _ := bytes.Cut(sample, []byte("\n")); bytes.ContainsRune(bytes.TrimSpace(first), '\r') {
 		return 0, errors.New("line 1: lines end in a bare carriage return; save the file with LF or CRLF line endings")
 	}
+	if bytes.HasPrefix(sample, []byte("sep=")) {
+		return 0, errors.New(`line 1: "sep=" is not a header; remove the line, and the separator will be found without it`)
+	}
 	var trials []separatorTrial
 	for _, separator := range ",;\t|" {
 		trials = append(trials, trySeparator(sample, separator))

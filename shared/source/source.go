@@ -9,7 +9,8 @@
 // blank rows. An empty cell, NA, N/A, #N/A, NULL, NaN and \N are null. A column
 // is boolean if all its values are true or false, numeric if all are numbers,
 // and otherwise text. Digits that a number would change, as in 02134 or an id
-// of over 15 digits, make their column text. Dates stay as they are written.
+// of over 15 digits, make their column text. A column of dates such as
+// 31/01/2024 becomes ISO text, provided that some day above 12 shows their order.
 package source
 
 import (

@@ -57,15 +57,15 @@ func (b *Builder) AppendJSON(row []byte) error {
 		b.root.fail(`is not an object; write each row as {"column": value, ...}`)
 		return b.err
 	}
-	var syntax *jsontext.SyntacticError
-	switch err := b.readFields(b.root); {
+	err := b.readFields(b.root)
+	switch syntax, isSyntax := errors.AsType[*jsontext.SyntacticError](err); {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		b.root.fail("the JSON object is not closed; write each row whole, on one line")
-	case errors.As(err, &syntax):
+	case isSyntax:
 		b.root.fail("bad JSON at byte %d: %v; correct or remove the row", syntax.ByteOffset+1, syntax.Err)
 	case err != nil:
 		b.root.fail("%v", err)
-	case len(bytes.TrimSpace(row[b.decoder.InputOffset():])) > 0:
+	case len(bytes.Trim(row[b.decoder.InputOffset():], " \t\r\n")) > 0:
 		b.root.fail("has more after the JSON object; write one object to a line, with no comma")
 	}
 	return b.EndRow()
