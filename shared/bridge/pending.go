@@ -1,0 +1,69 @@
+package bridge
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+)
+
+// maxPending bounds the goroutines and payloads that one client can make us hold.
+const maxPending = 1024
+
+// pending tracks the requests whose replies have not been written yet.
+type pending struct {
+	mu      sync.Mutex
+	ids     map[jsonrpc.ID]bool
+	writing int // replies whose ids are free, but which are still on their way out
+}
+
+// add admits a request, or returns why not and the id to say it under.
+func (p *pending) add(id jsonrpc.ID) (jsonrpc.ID, *jsonrpc.Error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.ids[id]:
+		// Under its own id, the error would pass for the first request's reply.
+		return jsonrpc.ID{}, invalidRequest("request id %v is still in use; give each request its own", id.Raw())
+	case len(p.ids) >= maxPending:
+		return id, invalidRequest("busy: %d requests are in flight; retry when one has been answered", maxPending)
+	case p.ids == nil:
+		p.ids = map[jsonrpc.ID]bool{}
+	}
+	p.ids[id] = true
+	return id, nil
+}
+
+// release frees id. Call written once its reply is out.
+func (p *pending) release(id jsonrpc.ID) (written func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.ids, id)
+	p.writing++
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.writing--
+	}
+}
+
+func (p *pending) clear() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	clear(p.ids)
+}
+
+func (p *pending) count() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.ids) + p.writing
+}
+
+// wait returns when every reply is out, ctx ends or limit has passed. It runs
+// once a session, so it polls rather than have every call signal.
+func (p *pending) wait(ctx context.Context, limit time.Duration) {
+	for end := time.Now().Add(limit); p.count() > 0 && ctx.Err() == nil && time.Now().Before(end); {
+		time.Sleep(time.Millisecond)
+	}
+}
