@@ -53,7 +53,9 @@ func isIPAddress(c *chain) bool {
 	if network || octets[0] == 0 || octets[0] == 127 || octets[0] == 255 {
 		return false
 	}
-	version := c.at(c.start-1)|0x20 == 'v' && !isLetter(c.at(c.start-2)) || c.labelled("version", "versions", "build", "release", "firmware")
+	// The v of a version starts a word; the n of an escaped line break is no part of one.
+	prefixed := c.at(c.start-1)|0x20 == 'v' && (!isLetter(c.at(c.start-2)) || c.at(c.start-3) == '\\')
+	version := prefixed || c.labelled("version", "versions", "build", "release", "firmware")
 	return !version && !c.besideCurrency()
 }
 
@@ -68,8 +70,12 @@ func (c *chain) besideCurrency() bool {
 }
 
 func isPhone(c *chain) bool {
-	if c.at(c.start-1) == '+' && !isDigit(c.at(c.start-2)) && c.at(c.start) != '0' && isDialled(c, true) {
-		return true
+	if c.at(c.start-1) == '+' && c.at(c.start) != '0' {
+		before := c.at(c.start - 2)
+		arithmetic := isDigit(before) || before|0x20 == 'e' && isDigit(c.at(c.start-3))
+		if !arithmetic && isDialled(c, true) {
+			return true
+		}
 	}
 	if c.digits < 3 {
 		return false

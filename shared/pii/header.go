@@ -74,10 +74,16 @@ func kindByHeader(p profile, parent, name string) string {
 		ending := strings.Join(words[i:], "")
 		switch kind := headerKinds[ending]; {
 		case kind == "":
-		case kind == KindPersonID || kind == KindName:
+		case kind == KindName && thingWords[words[0]] && !personWords[words[i]]:
+			return "" // a product's full name
+		case p.share(dateOrMeasure.MatchString) >= 0.8 && kind != KindPersonID:
+			return "" // the day of the last e-mail
+		case kind == KindPersonID || kind == KindName || p.share(hasManyDigits) >= 0.5:
 			return kind
-		case p.isCategory(3), doubtfulWords[ending] && (!p.text || p.isCategory(maxCategories)) && p.share(hasManyDigits) < 0.5:
+		case p.isCategory(3), doubtfulWords[ending] && (!p.text || p.isCategory(maxCategories)):
 			return ""
+		case !p.text && kind != KindNationalID && kind != KindIP:
+			return "" // a measure, such as minutes on the phone
 		default:
 			return kind
 		}
@@ -108,7 +114,7 @@ func hasManyDigits(value string) bool {
 			digits++
 		}
 	}
-	return digits >= 9 && strings.Count(value, ".") != 1
+	return digits >= 7 && strings.Count(value, ".") != 1
 }
 
 // splitWords returns the words of a header in lower case, without its digits:
