@@ -84,7 +84,8 @@ func (t text) findHeader() int {
 		return -1
 	}
 	// Prose may cite a header before the real one, which starts a line.
-	if own := openingOfLine.FindStringIndex(s); own != nil && !strings.Contains(s[found[0]:max(own[0], found[0])], closeMark) {
+	own := openingOfLine.FindStringIndex(s)
+	if own != nil && own[0] > found[0] && t.code(found[1]).mark != closeMark && !strings.Contains(s[found[0]:own[0]], closeMark) {
 		return own[0] + strings.Index(s[own[0]:], openMark)
 	}
 	return found[0]

@@ -71,7 +71,7 @@ const (
 	unknown   origin = iota
 	builtIn          // a free name, or some value's constructor
 	prototype        // the prototype of a built-in
-	function         // a function literal
+	function         // a function or class of the program's own
 )
 
 func (in *inspector) originOf(n ast.Node) origin {
@@ -81,8 +81,11 @@ func (in *inspector) originOf(n ast.Node) origin {
 		if b == nil {
 			return builtIn
 		}
+		if b.Kind == syntax.Function || b.Kind == syntax.Class {
+			return function
+		}
 		return in.aliases[b]
-	case *ast.FunctionLiteral, *ast.ArrowFunctionLiteral:
+	case *ast.FunctionLiteral, *ast.ArrowFunctionLiteral, *ast.ClassLiteral:
 		return function
 	case *ast.CallExpression:
 		if m := memberOf(n.Callee); m.name == "getPrototypeOf" && in.isReflection(m.object) {
@@ -100,7 +103,7 @@ func (in *inspector) originOf(n ast.Node) origin {
 func (in *inspector) originOfMember(m member) origin {
 	switch m.name {
 	case "constructor":
-		if _, own := m.object.(*ast.ThisExpression); !own {
+		if !isThis(m.object) {
 			return builtIn
 		}
 	case "prototype":
@@ -143,4 +146,9 @@ func (in *inspector) note(id *ast.Identifier, o origin) {
 		}
 		in.aliases[b] = o
 	}
+}
+
+func isThis(e ast.Expression) bool {
+	_, ok := e.(*ast.ThisExpression)
+	return ok
 }

@@ -86,7 +86,11 @@ func (in *inspector) node(n ast.Node) {
 	case *ast.PropertyShort:
 		in.checkProperty(n.Name.Idx, n.Name.Name.String())
 	case *ast.PropertyKeyed:
-		in.checkKey(n.Key)
+		// {__proto__: null} is the idiom for a dictionary with no inherited keys.
+		name, _ := constant(n.Key)
+		if _, null := n.Value.(*ast.NullLiteral); !null || name != "__proto__" {
+			in.checkKey(n.Key)
+		}
 	case *ast.MethodDefinition:
 		in.checkKey(n.Key)
 	case *ast.FieldDefinition:
@@ -140,7 +144,7 @@ func (in *inspector) checkMember(m member) {
 
 func (in *inspector) checkCall(callee ast.Expression, arguments []ast.Expression) {
 	m := memberOf(callee)
-	if m.name == "constructor" && len(arguments) > 0 {
+	if m.name == "constructor" && !isThis(m.object) && len(arguments) > 0 {
 		if _, ok := constant(arguments[len(arguments)-1]); ok {
 			in.forbid(m.at, ".constructor(text)", noDynamic)
 		}
@@ -151,14 +155,13 @@ func (in *inspector) checkCall(callee ast.Expression, arguments []ast.Expression
 	if mutators[m.name] && in.originOf(arguments[0]) == prototype {
 		in.forbid(m.at, m.name+" on a built-in prototype", noPrototypes)
 	}
-	if len(arguments) > 1 && m.name != "is" {
+	if len(arguments) > 1 {
 		in.checkKey(arguments[1])
 	}
 }
 
 func (in *inspector) checkWrite(target ast.Node) {
-	m := memberOf(target)
-	if m.object != nil && (in.originOf(m.object) == prototype || m.name == "prototype" && in.originOf(target) == prototype) {
+	if m := memberOf(target); in.originOf(m.object) == prototype {
 		in.forbid(m.at, "writing to a built-in prototype", noPrototypes)
 	}
 }

@@ -57,13 +57,16 @@ func linesAbove(text string, from, to int) string {
 }
 
 // explain restates goja's first error; the rest come from its attempts to go on.
-func (t *Tree) explain(err error) *fault {
+func (t *Tree) explain(err error, maxNesting int) *fault {
 	var list parser.ErrorList
 	if !errors.As(err, &list) {
 		return invalid(0, "%v; send plain JavaScript", err)
 	}
 	first := list[0]
 	offset := max(first.Offset-len(wrapperOpen), 0)
+	if first.Message == "Maximum nesting depth exceeded" {
+		return tooDeep(min(offset, len(t.Source)), maxNesting)
+	}
 	if offset >= len(t.Source) {
 		return invalid(len(strings.TrimSpace(t.Source)), "the program ends too early; finish its last statement")
 	}
@@ -120,10 +123,12 @@ func codeOfLine(text string, offset int) string {
 	line, _, _ := strings.Cut(text[start:min(offset+reach, len(text))], "\n")
 	var code strings.Builder
 	s := scanner{text: line}
-	for end, l := 0, s.next(); l.kind != endOfText; end, l = l.start+len(l.text), s.next() {
+	end := 0
+	for l := s.next(); l.kind != endOfText; l = s.next() {
 		if l.start > end {
 			code.WriteByte(' ')
 		}
+		end = l.start + len(l.text)
 		if l.kind == word || l.kind == punctuator {
 			code.WriteString(l.text)
 		} else {

@@ -116,13 +116,29 @@ func (r *resolver) bind(n ast.Node) {
 		r.body.loops++
 	case *ast.VariableStatement:
 		r.variables(n.List)
+	case *ast.ArrayPattern, *ast.ObjectPattern:
+		children(n, r.element)
 	default:
 		children(n, r.visit)
 		r.markWritten(Written(n))
 	}
 }
 
+// element visits a part of a pattern. goja gives a default value the form of an assignment, which it is not.
+func (r *resolver) element(n ast.Node) {
+	switch n := n.(type) {
+	case *ast.AssignExpression:
+		children(n, r.visit)
+	case *ast.PropertyKeyed:
+		r.node(n.Key)
+		r.element(n.Value)
+	default:
+		r.node(n)
+	}
+}
+
 // Written returns the name, member or pattern that n assigns to, or nil if n is no assignment.
+// A default value in a pattern has the form of one.
 func Written(n ast.Node) ast.Node {
 	switch n := n.(type) {
 	case *ast.AssignExpression:

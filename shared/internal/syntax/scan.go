@@ -19,12 +19,13 @@ const (
 )
 
 type lexeme struct {
-	kind    tokenKind
-	text    string
-	start   int
-	newline bool // a line ends between it and the lexeme before
-	member  bool // a word after a dot, and so never a keyword
-	value   bool // it ends an operand: a slash after it divides
+	kind      tokenKind
+	text      string
+	start     int
+	newline   bool // a line ends between it and the lexeme before
+	member    bool // a word after a dot, and so never a keyword
+	value     bool // it ends an operand: a slash after it divides
+	statement bool // a statement may follow, so a "{" after it opens a block
 }
 
 func (l lexeme) is(text string) bool { return l.text == text && !l.member }
@@ -32,15 +33,19 @@ func (l lexeme) is(text string) bool { return l.text == text && !l.member }
 // A scanner splits JavaScript into lexemes without recursion. It tells a regular
 // expression from a division by the lexemes before it, where a parser uses the grammar.
 type scanner struct {
-	text string
-	pos  int
-	last lexeme
-	open []bracket
+	text  string
+	pos   int
+	last  lexeme
+	inner bracket   // the innermost open bracket; at first, the program itself
+	open  []bracket // those around inner
 }
 
 type bracket struct {
-	template bool // "${"
-	value    bool // its closer ends an operand, unlike that of a block or of "if ("
+	template  bool // "${"
+	value     bool // its closer ends an operand, unlike that of a block or of "if ("
+	operands  bool // it holds expressions, not statements
+	questions int  // "?" in it that wait for their ":"
+	function  bool // a function or class expression in it waits for its body
 }
 
 // Find returns the offset of the first of marks that starts a token of the code in text,
@@ -67,54 +72,70 @@ func (s *scanner) next() lexeme {
 	case word:
 		l.member = s.last.is(".") || s.last.is("?.")
 		l.value = l.member || !precedesOperand(l.text) || l.text == "of" && !s.last.value
+		l.statement = l.is("do") || l.is("else") || l.is("async") && s.startsStatement(l)
+		if l.is("function") || l.is("class") {
+			s.inner.function = !s.startsStatement(l)
+		}
 	case number, literal:
 		l.value = true
 	case templatePart:
-		s.open = append(s.open, bracket{template: true})
+		s.push(bracket{template: true, operands: true})
 	case punctuator:
-		l.value = s.track(l)
+		s.track(&l)
 	}
 	s.last = l
 	return l
 }
 
-// track follows the brackets, and reports whether the punctuator l ends an operand.
-func (s *scanner) track(l lexeme) bool {
+// startsStatement reports whether l, the lexeme being read, is the first of a statement.
+func (s *scanner) startsStatement(l lexeme) bool {
+	return !s.inner.operands && (s.last.kind == endOfText || s.last.statement || s.last.value && l.newline)
+}
+
+// track follows the brackets, and works out what may come after the punctuator l.
+func (s *scanner) track(l *lexeme) {
 	switch last := s.last; l.text {
 	case "(":
 		head := last.is("if") || last.is("while") || last.is("for") || last.is("with")
-		s.open = append(s.open, bracket{value: !head})
+		s.push(bracket{value: !head, operands: true})
 	case "[":
-		s.open = append(s.open, bracket{value: true})
+		s.push(bracket{value: true, operands: true})
 	case "{":
-		s.open = append(s.open, bracket{value: !last.value && !precedesBlock(last.text)})
+		object := !last.value && !last.is("=>") && !s.startsStatement(*l)
+		body := s.inner.function
+		s.inner.function = false
+		s.push(bracket{value: object || body, operands: object})
+		l.statement = !object
 	case ")", "]", "}":
-		return s.pop().value
+		l.value = s.pop().value
+		l.statement = !l.value
 	case "++", "--":
-		return last.value && !l.newline
+		l.value = last.value && !l.newline
+	case ";":
+		l.statement = true
+	case "?":
+		s.inner.questions++
+	case ":":
+		l.statement = s.inner.questions == 0 && !s.inner.operands
+		s.inner.questions = max(s.inner.questions-1, 0)
+		s.inner.function = false // the word was a property's name
 	}
-	return false
 }
 
-func (s *scanner) pop() (b bracket) {
+func (s *scanner) push(b bracket) { s.open, s.inner = append(s.open, s.inner), b }
+
+func (s *scanner) pop() bracket {
+	closed := s.inner
 	if n := len(s.open); n > 0 {
-		b, s.open = s.open[n-1], s.open[:n-1]
+		s.open, s.inner = s.open[:n-1], s.open[n-1]
 	}
-	return b
+	return closed
 }
 
 func precedesOperand(word string) bool {
 	switch word {
 	case "return", "typeof", "instanceof", "in", "of", "new", "delete", "void", "throw",
 		"case", "do", "else", "yield", "await", "extends", "const", "let", "var":
-		return true
-	}
-	return false
-}
-
-func precedesBlock(text string) bool {
-	switch text {
-	case "", ";", "{", "}", ")", "=>", "do", "else":
 		return true
 	}
 	return false
@@ -167,14 +188,14 @@ func (s *scanner) read() tokenKind {
 		return s.quoted(c)
 	case c == '`':
 		return s.template()
-	case c == '}' && len(s.open) > 0 && s.open[len(s.open)-1].template:
+	case c == '}' && s.inner.template:
 		s.pop()
 		return s.template()
 	case s.skipWhile(inWord):
 		return word
 	case strings.IndexByte("=.?+-*<>!", c) >= 0:
 		for _, op := range [...]string{"=>", "===", "==", "!==", "!=", "...", "??", "?.", "++", "--", "**", "<<", "<=", ">="} {
-			if op[0] == c && strings.HasPrefix(rest, op) {
+			if op[0] == c && strings.HasPrefix(rest, op) && !isConditionalFraction(rest) {
 				s.pos += len(op)
 				return punctuator
 			}
@@ -183,6 +204,11 @@ func (s *scanner) read() tokenKind {
 	_, size := utf8.DecodeRuneInString(rest)
 	s.pos += size
 	return punctuator
+}
+
+// isConditionalFraction tells the "?." of a?.5:1 from an optional chain.
+func isConditionalFraction(s string) bool {
+	return len(s) > 2 && s[:2] == "?." && '0' <= s[2] && s[2] <= '9'
 }
 
 func inWord(r rune) bool {

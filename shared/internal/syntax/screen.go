@@ -14,12 +14,11 @@ const (
 
 // A level is an open bracket, or the top of the program.
 type level struct {
-	opener    lexeme
-	depth     int // of the bracket itself
-	chain     int // constructs open inside it that nest without brackets
-	prefixes  int // prefix operators that wait for their operand
-	questions int // "?" that wait for their ":"
-	arrows    int // the deepest nesting of arrow parameter lists inside it
+	opener   lexeme
+	depth    int // of the bracket itself
+	chain    int // constructs open inside it that nest without brackets
+	prefixes int // prefix operators that wait for their operand
+	arrows   int // the deepest nesting of arrow parameter lists inside it
 }
 
 // A screener checks brackets, literals and nesting in one pass, before the recursive parser runs.
@@ -33,7 +32,8 @@ func screen(text string, maxNesting int) *fault {
 	s := scanner{text: text, open: make([]bracket, 0, 8)}
 	c := screener{levels: make([]level, 1, 8)}
 	for {
-		last, l := s.last, s.next()
+		last := s.last
+		l := s.next()
 		if l.kind == endOfText {
 			if opener := c.top().opener; len(c.levels) > 1 {
 				return invalid(opener.start, "this %q is never closed; add the missing %q", opener.opens(), closerOf(opener))
@@ -68,6 +68,8 @@ func (c *screener) check(text string, last, l lexeme) *fault {
 		if c.yields++; c.yields > maxYields {
 			return limit(l.start, "the program has more than %d yields; use a loop or an array", maxYields)
 		}
+	case l.is("=>") && last.kind != word && !last.is(")"):
+		return invalid(l.start, `"=>" needs parameters before it; write x => or (a, b) =>, or >= to compare`)
 	case l.is("=>") && last.is(")"):
 		if c.closed.arrows >= maxArrowsInParameters {
 			return limit(l.start, "arrow functions nest more than %d deep in default parameters; declare them first", maxArrowsInParameters)
@@ -83,7 +85,7 @@ func (c *screener) check(text string, last, l lexeme) *fault {
 func (v *level) count(last, l lexeme) {
 	statement := l.kind == word && (last.is("}") || l.newline && last.value)
 	if statement || l.is(",") || l.is(";") || l.is("case") {
-		v.chain, v.questions = 0, 0
+		v.chain = 0
 	}
 	if l.value || l.member {
 		v.prefixes = 0
@@ -96,16 +98,11 @@ func (v *level) count(last, l lexeme) {
 		if !last.value {
 			v.prefixes++
 		}
-	case "?":
-		v.questions++
-		v.chain++
 	case ":":
-		if v.questions > 0 {
-			v.questions--
-		} else {
+		if l.statement {
 			v.chain++
 		}
-	case "=>", "=", "**", "if", "for", "while", "do", "with", "yield", "extends":
+	case "?", "=>", "=", "**", "if", "for", "while", "do", "with", "yield", "extends":
 		v.chain++
 	}
 }

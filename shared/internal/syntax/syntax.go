@@ -8,7 +8,6 @@ import (
 
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/file"
-	"github.com/dop251/goja/parser"
 )
 
 // DefaultNesting is the nesting limit of a caller that gives none.
@@ -44,7 +43,7 @@ func Parse(body string, maxNesting int) (*Tree, error) {
 		return nil, f.refusal(body)
 	}
 	t := &Tree{Source: body}
-	if f := t.parse(); f != nil {
+	if f := t.parse(maxNesting); f != nil {
 		return nil, f.refusal(body)
 	}
 	if f := t.resolve(maxNesting); f != nil {
@@ -53,16 +52,19 @@ func Parse(body string, maxNesting int) (*Tree, error) {
 	return t, nil
 }
 
-func (t *Tree) parse() (f *fault) {
+func (t *Tree) parse(maxNesting int) (f *fault) {
 	defer func() {
-		// goja's error recovery follows nil pointers on some malformed input.
+		// goja reads on after an error, over a half-built tree, and must not take the node down.
 		if recover() != nil {
 			f = invalid(0, "the program is malformed; send plain JavaScript")
 		}
 	}()
-	program, err := parser.ParseFile(nil, "", wrapperOpen+t.Source+wrapperClose, 0, parser.WithDisableSourceMaps)
+	program, late, err := parseWithin(parseDeadline, wrapperOpen+t.Source+wrapperClose)
+	if late {
+		return limit(0, "the program takes too long to parse; check its syntax, and nest fewer arrow functions")
+	}
 	if err != nil {
-		return t.explain(err)
+		return t.explain(err, maxNesting)
 	}
 	if first, ok := program.Body[0].(*ast.ExpressionStatement); ok && len(program.Body) == 1 {
 		t.Function, _ = first.Expression.(*ast.FunctionLiteral)
