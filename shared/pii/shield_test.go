@@ -3,6 +3,7 @@ package pii
 import (
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"regexp"
@@ -17,6 +18,14 @@ import (
 )
 
 var strict = NewShield(nil, nil)
+
+// TestMain fixes the seed of the property tests; -rapid.seed overrides it.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 func encode(v any) string {
 	data, _ := json.Marshal(v)
