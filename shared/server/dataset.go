@@ -1,0 +1,161 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/liop/liop/shared/internal/sandbox"
+	"github.com/liop/liop/shared/pii"
+	"github.com/liop/liop/shared/protocol"
+	"github.com/liop/liop/shared/table"
+)
+
+// TableOptions say how a table is served. Its descriptions are public on a mesh.
+type TableOptions struct {
+	// Policy must be named.
+	Policy Policy
+	// Tool defaults to analyze_ and the table's name.
+	Tool string
+	// Description says what a row is.
+	Description string
+	// Dictionary describes columns to the assistant: meaning, units, categories.
+	// A nested field is named by its path, as in "transactions.amount".
+	Dictionary map[string]string
+	// Identifiers are columns, or paths, that no program may read.
+	Identifiers []string
+}
+
+// A Dataset is a table being served.
+type Dataset struct {
+	server  *Server
+	name    string
+	options TableOptions
+	current atomic.Pointer[version]
+
+	replacing sync.Mutex
+	warned    []string // columns already reported as personal
+	closed    bool
+}
+
+// A version is one set of rows, with all that is derived from it.
+type version struct {
+	// id is random, so that a receipt says nothing of the rows.
+	id     string
+	image  *sandbox.Image
+	fields []field
+}
+
+// AddTable serves rows as env.records through a new logic tool, with a data
+// dictionary resource beside it.
+func (s *Server) AddTable(ctx context.Context, name string, rows *table.Table, options *TableOptions) (*Dataset, error) {
+	d := &Dataset{server: s, name: name, options: *cmp.Or(options, &TableOptions{})}
+	d.options.Tool = cmp.Or(d.options.Tool, toolName("analyze_"+name))
+	if _, err := ParsePolicy(string(d.options.Policy)); err != nil || s.invalid != nil {
+		return nil, errors.Join(err, s.invalid)
+	}
+	if err := d.load(ctx, rows); err != nil {
+		return nil, err
+	}
+	err := s.update(func() error {
+		if slices.ContainsFunc(s.datasets, func(other *Dataset) bool { return other.name == name }) {
+			return fmt.Errorf("there are two tables named %q; rename one", name)
+		}
+		if err := s.addTool(tool{name: d.options.Tool, describe: d.describe, call: d.analyze}); err != nil {
+			return err
+		}
+		s.datasets = append(s.datasets, d)
+		s.setResource(resource{envelopeSpecResource, func() string { return envelopeSpec(s.limits) }})
+		s.setResource(resource{protocol.Resource{
+			URI: protocol.SchemaURIPrefix + url.PathEscape(name), Name: name + " data dictionary", MIMEType: "application/json",
+			Description: "The columns of env.records in " + d.options.Tool + ".",
+		}, d.dictionary})
+		return nil
+	})
+	if err != nil {
+		d.close()
+		return nil, err
+	}
+	return d, nil
+}
+
+// Tool returns the name of the dataset's logic tool.
+func (d *Dataset) Tool() string { return d.options.Tool }
+
+// Replace swaps in new rows. Calls under way finish on the old ones, which also
+// go on serving if Replace fails.
+func (d *Dataset) Replace(ctx context.Context, rows *table.Table) error {
+	if err := d.load(ctx, rows); err != nil {
+		return err
+	}
+	d.server.watchers.Notify()
+	return nil
+}
+
+func (d *Dataset) load(ctx context.Context, rows *table.Table) error {
+	d.replacing.Lock()
+	defer d.replacing.Unlock()
+	if d.closed {
+		return errClosed
+	}
+	if err := d.checkNames(rows); err != nil {
+		return fmt.Errorf("table %s: %w", d.name, err)
+	}
+	image, err := d.server.pool.Load(ctx, rows, d.hides)
+	if err != nil {
+		return fmt.Errorf("table %s: %w", d.name, err)
+	}
+	next := &version{id: rand.Text()[:16], image: image, fields: d.describeFields("", rows.Columns())}
+	if old := d.current.Swap(next); old != nil {
+		old.image.Close()
+	}
+	d.warnOfPersonalColumns(rows)
+	return nil
+}
+
+// checkNames refuses a misspelt identifier, which would leave its column readable.
+func (d *Dataset) checkNames(rows *table.Table) error {
+	if rows == nil {
+		return errors.New("there are no rows; pass a table")
+	}
+	known := paths("", rows.Columns())
+	for _, name := range d.options.Identifiers {
+		if !slices.Contains(known, name) && rows.Len() > 0 {
+			return fmt.Errorf("the identifier %q is not a column; the columns are %q", name, known)
+		}
+	}
+	return nil
+}
+
+func (d *Dataset) hides(path, name string) bool {
+	return slices.Contains(d.options.Identifiers, path) || d.server.shield.Forbids(name)
+}
+
+func (d *Dataset) warnOfPersonalColumns(rows *table.Table) {
+	visible := visiblePaths(d.current.Load().fields)
+	var personal []string
+	for _, found := range pii.Columns(rows) {
+		if slices.Contains(visible, found.Column) && !slices.Contains(d.warned, found.Column) {
+			d.warned = append(d.warned, found.Column)
+			personal = append(personal, fmt.Sprintf("%s (%s)", found.Column, found.Kind))
+		}
+	}
+	if personal != nil {
+		d.server.log.Warn("any caller can read these columns, which look personal; hide each with --identifier",
+			"table", d.name, "columns", strings.Join(personal, ", "))
+	}
+}
+
+func (d *Dataset) close() {
+	d.replacing.Lock()
+	defer d.replacing.Unlock()
+	d.closed = true
+	d.current.Load().image.Close()
+}
