@@ -1,0 +1,98 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+)
+
+// minCalls is the fewest calls that warm a server, and that -time lets a median rest on.
+const minCalls = 5
+
+// threshold returns the $K of a round: an age from 20 to 60, evenly spread and never repeated.
+func threshold(round int) string {
+	_, fraction := math.Modf(float64(round+1) * math.Phi)
+	return strconv.FormatFloat(20+40*fraction, 'f', 9, 64)
+}
+
+// measure appends the program's median time to each target.
+func measure(targets []*target, p program, s settings) error {
+	round := 0
+	var times [][]float64
+	for _, limit := range []time.Duration{s.limit / 5, s.limit} { // the first pass only warms
+		times = make([][]float64, len(targets))
+		start := time.Now()
+		for n := 0; n < s.calls && (n < minCalls || time.Since(start) < limit); n++ {
+			code := strings.ReplaceAll(p.Code, "$K", threshold(round))
+			results := make([]any, len(targets))
+			for turn := range targets {
+				i := (turn + round) % len(targets)
+				result, elapsed, err := targets[i].front.analyze(targets[i].tool, code)
+				if err != nil {
+					return fmt.Errorf("%s: %w", targets[i].name, err)
+				}
+				results[i], times[i] = result, append(times[i], elapsed.Seconds())
+			}
+			for i, result := range results {
+				if s.policy == "open" && !reflect.DeepEqual(result, results[0]) {
+					return fmt.Errorf("with $K = %s, %s answered %v and V8 %v", threshold(round), targets[i].name, result, results[0])
+				}
+			}
+			round++
+		}
+	}
+	for i, t := range targets {
+		t.medians = append(t.medians, median(times[i]))
+	}
+	return nil
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func geometricMean(values []float64) float64 {
+	sum := 0.0
+	for _, v := range values {
+		sum += math.Log(v)
+	}
+	return math.Exp(sum / float64(len(values)))
+}
+
+func milliseconds(seconds float64) string { return fmt.Sprintf("%.3f ms", seconds*1000) }
+
+func report(out io.Writer, programs []program, targets []*target) error {
+	w := tabwriter.NewWriter(out, 0, 0, 3, ' ', tabwriter.AlignRight)
+	row := func(label string, cell func(*target) string) {
+		fmt.Fprint(w, label, "\t")
+		for _, t := range targets {
+			fmt.Fprint(w, cell(t), "\t")
+		}
+		fmt.Fprintln(w)
+	}
+	row("median", func(t *target) string { return t.name })
+	for i, p := range programs {
+		row(p.ID, func(t *target) string { return milliseconds(t.medians[i]) })
+	}
+	row("geometric mean", func(t *target) string { return milliseconds(geometricMean(t.medians)) })
+	row("ratio to V8", func(t *target) string {
+		return fmt.Sprintf("%.2fx", geometricMean(t.medians)/geometricMean(targets[0].medians))
+	})
+	row("peak RSS", func(t *target) string { return t.node.peakRSS() })
+	if len(targets) == 3 { // the baseline, stdio and the mesh
+		stdio, mesh := targets[1], targets[2]
+		added := make([]float64, len(programs))
+		for i := range added {
+			added[i] = mesh.medians[i] - stdio.medians[i]
+		}
+		fmt.Fprintf(w, "The mesh adds %s (median over the programs), and an agent of %s.\n", milliseconds(median(added)), mesh.front.peakRSS())
+	}
+	return w.Flush()
+}
