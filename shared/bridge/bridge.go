@@ -23,18 +23,20 @@ const (
 // A bridge answers MCP requests from a service. It knows nothing of transports.
 type bridge struct {
 	service protocol.Service
+	server  *mcp.Server
+	self    *mcp.Implementation
 	log     *slog.Logger
 	// life ends every request in flight, which the SDK does only when its reader fails.
 	life    context.Context
 	changes changes
 }
 
-// newServer returns an MCP server that follows service until ctx ends.
+// newBridge returns a bridge whose MCP server follows service until ctx ends.
 //
 // The SDK keeps the handshake, subscriptions and cancellation. Its registry of
 // tools stays unused: it would have to be filled before the first request, and
 // it panics on a schema that it dislikes.
-func newServer(ctx context.Context, service protocol.Service, log *slog.Logger) *mcp.Server {
+func newBridge(ctx context.Context, service protocol.Service, log *slog.Logger) *bridge {
 	options := &mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{
 		Tools:     &mcp.ToolCapabilities{ListChanged: true},
 		Prompts:   &mcp.PromptCapabilities{ListChanged: true},
@@ -44,22 +46,17 @@ func newServer(ctx context.Context, service protocol.Service, log *slog.Logger) 
 		options.Logger = log // the SDK reports every step of a session at level info
 	}
 	info := service.Info()
-	server := mcp.NewServer(&mcp.Implementation{Name: info.Name, Version: info.Version}, options)
-
-	b := &bridge{service: service, log: log, life: ctx, changes: changes{server: server}}
-	server.AddReceivingMiddleware(b.intercept)
+	b := &bridge{service: service, self: &mcp.Implementation{Name: info.Name, Version: info.Version}, log: log, life: ctx}
+	b.server = mcp.NewServer(b.self, options)
+	b.changes.server = b.server
+	b.server.AddReceivingMiddleware(b.intercept)
 	b.watch(ctx)
-	return server
+	return b
 }
 
 func (b *bridge) intercept(next mcp.MethodHandler) mcp.MethodHandler {
-	return func(ctx context.Context, method string, request mcp.Request) (result mcp.Result, err error) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				b.logPanic(method, cause)
-				result, err = nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: faultMessage}
-			}
-		}()
+	return func(ctx context.Context, method string, request mcp.Request) (_ mcp.Result, err error) {
+		defer b.recoverAs(&err, method)
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(b.life, cancel)()
@@ -124,6 +121,10 @@ func (b *bridge) wireError(method string, err error) error {
 	return &jsonrpc.Error{Code: code, Message: b.explain(method, err)}
 }
 
-func (b *bridge) logPanic(during string, cause any) {
-	b.log.Error("the service panicked", "during", during, "panic", cause, "stack", string(debug.Stack()))
+// recoverAs, when deferred, turns a panic into an internal error. The SDK never recovers.
+func (b *bridge) recoverAs(err *error, during string) {
+	if cause := recover(); cause != nil {
+		b.log.Error("the service panicked", "during", during, "panic", cause, "stack", string(debug.Stack()))
+		*err = &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: faultMessage}
+	}
 }

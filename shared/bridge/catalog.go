@@ -58,11 +58,7 @@ func (b *bridge) watch(ctx context.Context) {
 		}
 	})
 	refresh := func() {
-		defer func() {
-			if cause := recover(); cause != nil {
-				b.logPanic("Catalog", cause)
-			}
-		}()
+		defer b.recoverAs(new(error), "Catalog")
 		b.list(ctx)
 	}
 	go func() {

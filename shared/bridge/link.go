@@ -9,6 +9,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -23,11 +24,15 @@ var errLineTooLong = errors.New("line too long")
 // A link is the stdio transport. The SDK's own ends the session on one bad line,
 // and drops the replies that are due when the input ends.
 type link struct {
+	bridge  *bridge
+	session atomic.Pointer[mcp.ServerSession]
+	// requests carries requests to the session; nil ends it.
+	requests chan *jsonrpc.Request
+
+	// Only the pump, of which one runs at a time, uses in and started.
 	in *bufio.Reader
 	// started says that this session has had a request that fixed its era.
 	started bool
-	// restart is the initialize request with which the next session begins.
-	restart *jsonrpc.Request
 
 	writing sync.Mutex
 	out     io.Writer
@@ -39,8 +44,9 @@ type link struct {
 	closed  chan struct{} // closed when nothing more may be read or written
 }
 
-func newLink(in io.Reader, out io.Writer) *link {
+func newLink(b *bridge, in io.Reader, out io.Writer) *link {
 	return &link{
+		bridge: b, requests: make(chan *jsonrpc.Request),
 		in: bufio.NewReaderSize(in, 64<<10), out: out,
 		ended: make(chan error, 1), closed: make(chan struct{}),
 	}
@@ -70,48 +76,91 @@ func (l *link) end(err error) {
 	}
 }
 
-// Read returns the next request that the SDK should see, and answers bad lines itself.
-func (l *link) Read(ctx context.Context) (jsonrpc.Message, error) {
-	for {
-		request, err := l.next()
+// runSessions runs one session, and another each time that the client starts over.
+func (l *link) runSessions() {
+	for !l.isShut() {
+		session, err := l.bridge.server.Connect(l.bridge.life, l, nil)
+		if err == nil {
+			l.session.Store(session)
+			err = session.Wait()
+		}
 		if err != nil {
-			if errors.Is(err, io.EOF) {
-				l.end(nil)
-			} else {
-				l.end(fmt.Errorf("reading from the MCP client: %w", err))
-			}
-			// The SDK discards every later reply once Read has failed.
-			<-l.closed
-			return nil, io.EOF
+			l.end(err)
+			return
 		}
-		if !request.IsCall() {
-			return request, nil
-		}
-		if request.Method == "initialize" && l.started {
-			// A client that probed with server/discover may fall back to
-			// initialize, which the SDK accepts only from a new session.
-			l.pending.wait(ctx, finishTime)
-			l.pending.clear()
-			l.restart, l.started = request, false
-			return nil, io.EOF
-		}
-		// A subscription lasts as long as the session: nobody waits for its reply.
-		if request.Method != "subscriptions/listen" {
-			if id, refusal := l.pending.add(request.ID); refusal != nil {
-				l.send(encodeError(id, refusal))
-				continue
-			}
-		}
-		l.started = l.started || request.Method != "ping"
-		return request, nil
 	}
 }
 
-func (l *link) next() (*jsonrpc.Request, error) {
-	if request := l.restart; request != nil {
-		l.restart = nil
-		return request, nil
+// Read outlasts the input, because the SDK discards every reply once Read has failed.
+func (l *link) Read(context.Context) (jsonrpc.Message, error) {
+	select {
+	case request := <-l.requests:
+		if request != nil {
+			return request, nil
+		}
+	case <-l.closed:
 	}
+	return nil, io.EOF
+}
+
+func (l *link) deliver(request *jsonrpc.Request) {
+	select {
+	case l.requests <- request:
+	case <-l.closed:
+	}
+}
+
+// pump reads requests until the input ends.
+func (l *link) pump() {
+	for {
+		request, err := l.next()
+		if errors.Is(err, io.EOF) {
+			l.end(nil)
+			return
+		}
+		if err != nil {
+			l.end(fmt.Errorf("reading from the MCP client: %w", err))
+			return
+		}
+		if !l.admit(request) {
+			continue
+		}
+		if run := l.directCall(request); run != nil {
+			// The call keeps this thread, which is awake; the reading moves to another.
+			go l.pump()
+			run()
+			return
+		}
+		l.deliver(request)
+	}
+}
+
+// admit keeps the books on a request, and answers it if it cannot be taken.
+func (l *link) admit(request *jsonrpc.Request) bool {
+	if !request.IsCall() {
+		l.cancelDirectCall(request)
+		return true
+	}
+	if request.Method == "initialize" && l.started {
+		// A client that probed with server/discover may fall back to
+		// initialize, which the SDK accepts only from a new session.
+		l.pending.wait(l.bridge.life, finishTime)
+		l.pending.abandon()
+		l.deliver(nil)
+	}
+	l.started = l.started || request.Method != "ping"
+	if request.Method == "subscriptions/listen" {
+		return true // it lasts as long as the session: nobody waits for its reply
+	}
+	id, refusal := l.pending.add(request.ID)
+	if refusal != nil {
+		l.send(encodeError(id, refusal))
+	}
+	return refusal == nil
+}
+
+// next returns the next request, and answers bad lines itself.
+func (l *link) next() (*jsonrpc.Request, error) {
 	for {
 		line, err := l.readLine()
 		switch {

@@ -14,24 +14,24 @@ const maxPending = 1024
 // pending tracks the requests whose replies have not been written yet.
 type pending struct {
 	mu      sync.Mutex
-	ids     map[jsonrpc.ID]bool
-	writing int // replies whose ids are free, but which are still on their way out
+	ids     map[jsonrpc.ID]context.CancelFunc // nil where the SDK does the cancelling
+	writing int                               // replies whose ids are free, but which are still on their way out
 }
 
 // add admits a request, or returns why not and the id to say it under.
 func (p *pending) add(id jsonrpc.ID) (jsonrpc.ID, *jsonrpc.Error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch {
-	case p.ids[id]:
+	switch _, used := p.ids[id]; {
+	case used:
 		// Under its own id, the error would pass for the first request's reply.
 		return jsonrpc.ID{}, invalidRequest("request id %v is still in use; give each request its own", id.Raw())
 	case len(p.ids) >= maxPending:
 		return id, invalidRequest("busy: %d requests are in flight; retry when one has been answered", maxPending)
 	case p.ids == nil:
-		p.ids = map[jsonrpc.ID]bool{}
+		p.ids = map[jsonrpc.ID]context.CancelFunc{}
 	}
-	p.ids[id] = true
+	p.ids[id] = nil
 	return id, nil
 }
 
@@ -48,9 +48,29 @@ func (p *pending) release(id jsonrpc.ID) (written func()) {
 	}
 }
 
-func (p *pending) clear() {
+func (p *pending) onCancel(id jsonrpc.ID, cancel context.CancelFunc) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.ids[id] = cancel
+}
+
+func (p *pending) cancel(id jsonrpc.ID) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if cancel := p.ids[id]; cancel != nil {
+		cancel()
+	}
+}
+
+// abandon cancels and forgets the requests of a session that has ended.
+func (p *pending) abandon() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, cancel := range p.ids {
+		if cancel != nil {
+			cancel()
+		}
+	}
 	clear(p.ids)
 }
 

@@ -8,8 +8,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/liop/liop/shared/protocol"
 )
 
@@ -38,10 +36,11 @@ func ServeStdio(ctx context.Context, service protocol.Service, options *Options)
 	life, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	server := newServer(life, service, cmp.Or(o.Logger, slog.New(slog.DiscardHandler)))
-	link := newLink(cmp.Or[io.Reader](o.In, os.Stdin), cmp.Or[io.Writer](o.Out, os.Stdout))
+	b := newBridge(life, service, cmp.Or(o.Logger, slog.New(slog.DiscardHandler)))
+	link := newLink(b, cmp.Or[io.Reader](o.In, os.Stdin), cmp.Or[io.Writer](o.Out, os.Stdout))
 	defer link.shut()
-	go runSessions(life, server, link)
+	go link.runSessions()
+	go link.pump()
 
 	var err error
 	select {
@@ -52,18 +51,4 @@ func ServeStdio(ctx context.Context, service protocol.Service, options *Options)
 	cancel()
 	link.pending.wait(context.WithoutCancel(ctx), cancelTime)
 	return err
-}
-
-// runSessions runs one session on link, and another each time that the client starts over.
-func runSessions(ctx context.Context, server *mcp.Server, link *link) {
-	for {
-		session, err := server.Connect(ctx, link, nil)
-		if err == nil {
-			err = session.Wait()
-		}
-		if link.restart == nil {
-			link.end(err)
-			return
-		}
-	}
 }

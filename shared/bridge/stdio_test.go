@@ -159,3 +159,35 @@ func FuzzDecodeRequest(f *testing.F) {
 		}
 	})
 }
+
+// A session's first request always goes through the SDK, and a later call does not.
+func TestDirectCallAnswersAsTheSDKDoes(t *testing.T) {
+	service := newFake()
+	service.call = func(_ context.Context, call protocol.Call) (*protocol.Result, error) {
+		switch string(call.Arguments) {
+		case "":
+			return nil, protocol.Refuse(protocol.ErrInvalid, "no arguments")
+		case "0":
+			panic("zero")
+		}
+		return &protocol.Result{Text: string(call.Arguments), Structured: true}, nil
+	}
+	for _, params := range []string{
+		`"name":"echo","arguments":{"b":"<\u00e9>", "a":1e400},` + modernMeta,
+		`"name":"echo","arguments":0,` + modernMeta,
+		`"name":"echo",` + modernMeta,
+		`"name":"gone",` + modernMeta,
+		`"name":7,` + modernMeta,
+		`"name":"echo",` + strings.Replace(modernMeta, "2026-07-28", "2099-01-01", 1),
+		`"name":"echo",` + strings.Replace(modernMeta, "clientCapabilities", "other", 1),
+	} {
+		line := request(1, "tools/call", params)
+		bySDK := start(t, service).ask(line)
+		c := start(t, service)
+		c.ask(request(0, "server/discover", modernMeta))
+		if direct := c.ask(line); direct != bySDK {
+			t.Errorf("%s\ndirect: %s\nby SDK: %s", params, direct, bySDK)
+		}
+	}
+	wantIn(t, start(t, service).ask(request(1, "tools/call", `"name":"echo"`)), `"code":-32600`, "initialization")
+}
