@@ -9,7 +9,7 @@ import (
 	"github.com/dop251/goja/parser"
 )
 
-// parseDeadline is over ten times what the largest payload takes (BenchmarkParseLargest).
+// parseDeadline leaves ample room: the largest payload takes 0.2 s on a busy core (BenchmarkParseLargest).
 const parseDeadline = 2 * time.Second
 
 // parseWithin runs goja's parser, and stops it at the deadline.
