@@ -71,7 +71,7 @@ func TestStorage(t *testing.T) {
 	}
 	for name, want := range map[string]string{"s": "string [1 2 1] 3 false", "n": "number [1 1 0] 2 true", "t": "boolean [2 0 1] 3 true", "z": "string [0 0 0] 1 true"} {
 		c := got.Column(name)
-		if s := fmt.Sprint(c.Kind(), c.Codes().U8, c.Cardinality(), c.HasNulls()); s != want {
+		if s := fmt.Sprintf("%v %d %d %v", c.Kind(), c.Codes().U8, c.Cardinality(), c.HasNulls()); s != want {
 			t.Errorf("%s: got %s, want %s", name, s, want)
 		}
 	}
