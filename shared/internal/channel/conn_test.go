@@ -92,12 +92,12 @@ func TestDisturbedFramesFail(t *testing.T) {
 			t.Errorf("%s: the next read gave %v", name, err)
 		}
 	}
-	wire := slices.Concat(f...)
+	wire, sent := slices.Concat(f...), []byte("onetwo")
 	for i := range wire {
 		if _, err := io.ReadAll(receiver(playing(wire[:i]))); !errors.Is(err, io.ErrUnexpectedEOF) {
 			t.Errorf("cut at byte %d: %v", i, err)
 		}
-		if got, err := io.ReadAll(receiver(playing(wire[:i], []byte{wire[i] ^ 1}, wire[i+1:]))); err == nil || !bytes.HasPrefix([]byte("onetwo"), got) {
+		if got, err := io.ReadAll(receiver(playing(wire[:i], []byte{wire[i] ^ 1}, wire[i+1:]))); err == nil || !bytes.HasPrefix(sent, got) {
 			t.Errorf("changed at byte %d: read %q, %v", i, got, err)
 		}
 	}
@@ -125,12 +125,12 @@ func TestReadResumesAfterDeadline(t *testing.T) {
 }
 
 func FuzzFrames(f *testing.F) {
-	honest := slices.Concat(framesOf("one", "two")...)
+	honest, sent := slices.Concat(framesOf("one", "two")...), []byte("onetwo")
 	f.Add(honest)
 	f.Add(honest[:30])
 	f.Fuzz(func(t *testing.T, wire []byte) {
 		got, err := io.ReadAll(receiver(playing(wire)))
-		if !bytes.HasPrefix([]byte("onetwo"), got) || (err == nil) != bytes.HasPrefix(wire, honest) {
+		if !bytes.HasPrefix(sent, got) || (err == nil) != bytes.HasPrefix(wire, honest) {
 			t.Fatalf("read %q, %v", got, err)
 		}
 	})
