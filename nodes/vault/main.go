@@ -1,0 +1,13 @@
+// Vault is the demo node that serves synthetic medical records.
+// docs/agent.md lists the environment variables that it reads.
+package main
+
+import (
+	"os"
+
+	"github.com/liop/liop/shared/demo"
+)
+
+func main() {
+	os.Exit(demo.Vault.Main())
+}
