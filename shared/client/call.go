@@ -74,6 +74,9 @@ func (c *Client) Analyze(ctx context.Context, tool, payload string, params any) 
 // node which now provides tool signed it, for this payload. To check one without
 // a mesh, use [receipt.Verify].
 func (c *Client) VerifyReceipt(ctx context.Context, tool, payload string, answer []byte) (*receipt.Journal, error) {
+	if payload == "" { // receipt.Verify would leave it unchecked
+		return nil, protocol.Refuse(protocol.ErrInvalid, "the payload is empty; give the program that was sent")
+	}
 	r, err := c.find(ctx, offerKey{toolKind, tool})
 	if err != nil {
 		return nil, err

@@ -123,6 +123,14 @@ func (n *Node) publishChanged(ctx context.Context) {
 	n.publish(ctx, notice{Kind: Changed, Multiaddrs: n.Multiaddrs()})
 }
 
+// echoChanged repeats the news: GossipSub passes nothing to a peer that subscribed
+// since its last heartbeat, and does not make up for that afterwards.
+func (n *Node) echoChanged(ctx context.Context) {
+	if signal(nil).wait(ctx, 2*gossipHeartbeat) && n.announced.Load() != nil {
+		n.publishChanged(ctx)
+	}
+}
+
 // leave withdraws the manifest, if there is one, and says so.
 func (n *Node) leave() {
 	if n.announced.Swap(nil) == nil || len(n.topic.ListPeers()) == 0 {

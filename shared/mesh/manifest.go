@@ -95,6 +95,7 @@ func (n *Node) AnnounceManifest(ctx context.Context, manifest Manifest) error {
 		return err
 	}
 	n.announce(ctx)
+	n.reannounce.send() // for the peers that gossip does not reach yet
 	return ctx.Err()
 }
 
@@ -130,6 +131,7 @@ func (n *Node) keepAnnouncing() {
 	for due := n.reannounce.wait(n.ctx, announceInterval); due; {
 		round, abandon := context.WithCancel(n.ctx)
 		n.work.Go(func() { n.announce(round) })
+		n.work.Go(func() { n.echoChanged(round) })
 		due = n.reannounce.wait(n.ctx, announceInterval)
 		abandon()
 	}
