@@ -28,6 +28,8 @@ const (
 	// bucketSize is also how many peers hold a record, and so how many each
 	// announcement dials. Kademlia's usual 20 is meant for networks of strangers.
 	bucketSize = 8
+	// walkConcurrency is the Kademlia paper's; each query in flight may cost a new connection.
+	walkConcurrency = 3
 	// lookupTimeout stops a peer that accepts and never answers from holding up a lookup.
 	lookupTimeout = 3 * time.Second
 )
@@ -38,7 +40,9 @@ func (n *Node) startDHT() (err error) {
 	if n.listens() {
 		mode = dht.ModeServer
 	}
-	n.dht, err = dht.New(n.host, dht.Mode(mode), dht.ProtocolPrefix(dhtPrefix), dht.BucketSize(bucketSize), dht.DisableValues())
+	n.dht, err = dht.New(n.host, dht.Mode(mode), dht.ProtocolPrefix(dhtPrefix), dht.BucketSize(bucketSize), dht.DisableValues(),
+		dht.Concurrency(walkConcurrency),
+		dht.DisableAutoRefresh()) // announcements and lookups keep the routing table fresh
 	if err != nil {
 		return fmt.Errorf("start the DHT: %w", err)
 	}
@@ -120,24 +124,31 @@ func (n *Node) lookUp(ctx context.Context, key cid.Cid) <-chan peer.AddrInfo {
 	return found
 }
 
-// provide stores records for the capabilities with the bootstrap peers, and then
-// across the DHT. The protocol does not acknowledge a record, so announcements
-// are repeated rather than checked.
-func (n *Node) provide(ctx context.Context, capabilities []string) {
+// provideNearby stores records for the capabilities here and with the bootstrap
+// peers, which opens no connection.
+func (n *Node) provideNearby(ctx context.Context, capabilities []string) {
+	n.putEach(ctx, capabilities, func(ctx context.Context, key cid.Cid) error { return n.dht.Provide(ctx, key, false) })
 	self := peer.AddrInfo{ID: n.host.ID(), Addrs: n.host.Addrs()}
-	each := func(put func(context.Context, cid.Cid) error) {
-		for _, capability := range capabilities {
-			ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
-			if err := put(ctx, capabilityKey(capability)); err != nil {
-				n.log.Debug("cannot announce", "capability", capability, "error", err)
-			}
-			cancel()
-		}
-	}
 	for _, id := range n.connectedBootstraps() {
-		each(func(ctx context.Context, key cid.Cid) error {
+		n.putEach(ctx, capabilities, func(ctx context.Context, key cid.Cid) error {
 			return n.messenger.PutProviderAddrs(ctx, id, key.Hash(), self)
 		})
 	}
-	each(func(ctx context.Context, key cid.Cid) error { return n.dht.Provide(ctx, key, true) })
+}
+
+// provideWidely stores them with the peers closest to each key, where they outlive a Nexus.
+func (n *Node) provideWidely(ctx context.Context, capabilities []string) {
+	n.putEach(ctx, capabilities, func(ctx context.Context, key cid.Cid) error { return n.dht.Provide(ctx, key, true) })
+}
+
+// putEach only logs a failure. The protocol does not acknowledge a record, so
+// announcements are repeated rather than checked.
+func (n *Node) putEach(ctx context.Context, capabilities []string, put func(context.Context, cid.Cid) error) {
+	for _, capability := range capabilities {
+		ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+		if err := put(ctx, capabilityKey(capability)); err != nil {
+			n.log.Debug("cannot announce", "capability", capability, "error", err)
+		}
+		cancel()
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -25,6 +26,7 @@ const (
 	manifestTimeout  = 4 * time.Second
 	// announceInterval renews records, which the DHT never does by itself.
 	announceInterval = 10 * time.Minute
+	spreadWindow     = 10 * time.Second
 )
 
 // A Manifest is a node's public, signed description of itself. The signature
@@ -88,14 +90,15 @@ func openManifest(data []byte, peerID string) (*Manifest, error) {
 }
 
 // AnnounceManifest serves a manifest in place of any earlier one, and tells the
-// peers that are connected now. The node repeats that whenever it reaches a
-// bootstrap peer. [Node.Serve] does all this for a service.
+// peers that are connected now; the rest of the DHT follows within seconds. The
+// node repeats that whenever it reaches a bootstrap peer.
+// [Node.Serve] does all this for a service.
 func (n *Node) AnnounceManifest(ctx context.Context, manifest Manifest) error {
 	if err := n.setManifest(manifest); err != nil {
 		return err
 	}
 	n.announce(ctx)
-	n.reannounce.send() // for the peers that gossip does not reach yet
+	n.reannounce.send() // for the rest of the mesh
 	return ctx.Err()
 }
 
@@ -122,8 +125,19 @@ func (n *Node) announce(ctx context.Context) {
 	}
 	var gossip sync.WaitGroup
 	gossip.Go(func() { n.publishChanged(ctx) })
-	n.provide(ctx, current.capabilities)
+	n.provideNearby(ctx, current.capabilities)
 	gossip.Wait()
+}
+
+// spread puts our records across the DHT after a random pause. The walk dials many
+// peers, and nodes that start together would otherwise all take it at once.
+func (n *Node) spread(ctx context.Context) {
+	if !signal(nil).wait(ctx, rand.N(spreadWindow)) {
+		return
+	}
+	if current := n.announced.Load(); current != nil {
+		n.provideWidely(ctx, current.capabilities)
+	}
 }
 
 // keepAnnouncing abandons a round when a new one is due, so that a slow peer cannot delay news.
@@ -132,6 +146,7 @@ func (n *Node) keepAnnouncing() {
 		round, abandon := context.WithCancel(n.ctx)
 		n.work.Go(func() { n.announce(round) })
 		n.work.Go(func() { n.echoChanged(round) })
+		n.work.Go(func() { n.spread(round) })
 		due = n.reannounce.wait(n.ctx, announceInterval)
 		abandon()
 	}
