@@ -86,7 +86,8 @@ func TestDemoConfigWorksWithNothingElse(t *testing.T) {
 			Env     map[string]string
 		}
 	}
-	if err := json.NewDecoder(strings.NewReader(out[strings.Index(out, "\n{\n"):])).Decode(&config); err != nil {
+	_, printed, _ := strings.Cut(out, "claude_desktop_config.json:")
+	if err := json.NewDecoder(strings.NewReader(printed)).Decode(&config); err != nil {
 		t.Fatal(err)
 	}
 	entry := config.MCPServers["liop"]
