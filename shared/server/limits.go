@@ -23,7 +23,7 @@ type Limits struct {
 	Time time.Duration
 	// HeapMB is a program's memory beyond its table. Default LIOP_WORKER_MAX_HEAP_MB, else 64.
 	HeapMB int
-	// Fuel bounds a program's work, at about one unit for each JavaScript
+	// Fuel bounds a program's work, at one unit or more for each JavaScript
 	// operation. An open table adds FuelPerRow for each row. Defaults 200 million and 10,000.
 	Fuel, FuelPerRow int64
 	// Workers is how many programs run at once. Default one for each core.

@@ -22,7 +22,7 @@ import (
 // Limits bound one call. Every field must be positive.
 type Limits struct {
 	Time time.Duration
-	// Fuel counts turns of WebAssembly loops, about one for each JavaScript operation.
+	// Fuel counts turns of WebAssembly loops, at least one for each JavaScript operation.
 	Fuel, FuelPerRow int64
 	// HeapBytes is the memory that a program may take beyond its table.
 	HeapBytes   int

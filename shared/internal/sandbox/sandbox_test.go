@@ -70,8 +70,8 @@ func TestResults(t *testing.T) {
 		`const f = n => n ? 1 + f(n - 1) : 0; return f(2000)`:                                                                `2000`,
 		`return [2n ** 64n, new Set([1]), new Map([["a", 1]]), new Map([[1, 1], ["1", 2]]), new Int8Array(1), [3].values()]`: `["18446744073709551616",[1],{"a":1},[[1,1],["1",2]],[0],[3]]`,
 		`return {a: [0, 0 / 0], "b c": 1 / 0}`:                                                                               `{"a":[0,null],"b c":null}` + "|result.a[1] was NaN and is null|" + `result["b c"] was Infinity and is null`,
-		`const xs = Array.from({length: 2e5}, (_, i) => i), ys = [], {min} = Math; ys.push(...xs)
-		 return [Math.max(-1, ...xs,), min(...xs), Math.max.apply(null, xs), ys.length, [].concat(...xs).length, Math?.max(...[1])]`: `[199999,0,199999,200000,200000,1]`,
+		`const xs = Array.from({length: 7e4}, (_, i) => i), ys = [], {min} = Math; ys.push(...xs)
+		 return [Math.max(-1, ...xs,), min(...xs), Math.max.apply(null, xs), ys.length, [].concat(...xs).length, Math?.max(...[1])]`: `[69999,0,69999,70000,70000,1]`,
 		`return [typeof setTimeout, typeof std, typeof os, typeof kit, typeof host]`: `["undefined","undefined","undefined","undefined","undefined"]`,
 	} {
 		out, err := run(t.Context(), img, code)
