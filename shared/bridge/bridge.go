@@ -66,7 +66,7 @@ func (b *bridge) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 		case *mcp.CallToolParamsRaw:
 			answer, err = b.callTool(ctx, params)
 		case *mcp.GetPromptParams:
-			answer, err = b.getPrompt(ctx, params)
+			answer, err = b.getPrompt(ctx, params, request.(*mcp.GetPromptRequest).ClientInfo())
 		case *mcp.ReadResourceParams:
 			answer, err = b.readResource(ctx, params)
 		case *mcp.ListToolsParams:

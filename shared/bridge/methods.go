@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -102,8 +103,13 @@ func (b *bridge) findTool(ctx context.Context, name string) (protocol.Tool, bool
 	return protocol.Tool{}, false
 }
 
-func (b *bridge) getPrompt(ctx context.Context, params *mcp.GetPromptParams) (*reply, error) {
-	text, err := b.service.GetPrompt(ctx, params.Name, params.Arguments)
+func (b *bridge) getPrompt(ctx context.Context, params *mcp.GetPromptParams, client *mcp.Implementation) (*reply, error) {
+	arguments := map[string]string{}
+	maps.Copy(arguments, params.Arguments)
+	if strings.HasPrefix(params.Name, protocol.BlindAnalystPrompt) && arguments["provider"] == "" && client != nil {
+		arguments["provider"] = client.Name // the prompt adapts to the client's family of models
+	}
+	text, err := b.service.GetPrompt(ctx, params.Name, arguments)
 	if err != nil {
 		return nil, err
 	}

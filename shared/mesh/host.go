@@ -21,6 +21,7 @@ import (
 	"github.com/libp2p/go-libp2p/x/rate"
 	ma "github.com/multiformats/go-multiaddr"
 
+	"github.com/liop/liop/shared/identity"
 	"github.com/liop/liop/shared/protocol"
 )
 
@@ -52,8 +53,15 @@ func (n *Node) startHost() error {
 	if err != nil {
 		return err
 	}
+	hostKey := n.key
+	if !n.listens() && !n.opts.Relay {
+		// libp2p gives one peer id eight connections, and gossips to only one of
+		// them, but every agent on a home has the same identity. Nobody dials such
+		// a node, and its calls prove the identity in the sealed channel.
+		hostKey = identity.Generate()
+	}
 	options := []libp2p.Option{
-		libp2p.Identity(n.key.Libp2p()),
+		libp2p.Identity(hostKey.Libp2p()),
 		libp2p.UserAgent("liop/" + protocol.Version),
 		// With reuseport, two nodes would bind one port in silence.
 		libp2p.Transport(tcp.NewTCPTransport, tcp.DisableReuseport()),
