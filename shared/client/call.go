@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/liop/liop/shared/admin"
 	"github.com/liop/liop/shared/internal/peertext"
 	"github.com/liop/liop/shared/mesh"
 	"github.com/liop/liop/shared/protocol"
@@ -109,26 +108,19 @@ func (c *Client) readText(ctx context.Context, key offerKey, read func(conn *mes
 
 // send makes one request over the connection to a route's node.
 func send[Reply any](ctx context.Context, c *Client, r *route, request func(*mesh.Conn) (Reply, error)) (reply Reply, err error) {
-	token := c.opts.Token(r.profile.name)
-	if token == "" && r.profile.manifest.TokenRequired {
-		return reply, protocol.Refuse(protocol.ErrUnauthorized, "%s", r.profile.needsToken())
+	who := c.credential(ctx, r.profile)
+	if who.token == "" && r.profile.manifest.TokenRequired {
+		return reply, protocol.Refuse(protocol.ErrUnauthorized, "%s", r.profile.needsToken(ctx))
 	}
-	conn, err := c.connection(ctx, r.node, r.profile, token)
-	if err == nil {
+	err = c.withConnection(ctx, r.node, r.profile, who, func(conn *mesh.Conn) (err error) {
 		reply, err = request(conn)
-	}
-	if err != nil {
-		err = c.explain(r, err)
-	}
-	return reply, err
-}
-
-func (p *profile) needsToken() string {
-	return fmt.Sprintf("node %q needs a token; ask its owner for one and set %s", p.name, admin.TokenVariable(p.name))
+		return err
+	})
+	return reply, c.explain(ctx, r, err)
 }
 
 // explain makes a node's refusal safe to show, and names the node where the fault is on the way to it.
-func (c *Client) explain(r *route, err error) error {
+func (c *Client) explain(ctx context.Context, r *route, err error) error {
 	var refusal *protocol.Refusal
 	if !errors.As(err, &refusal) {
 		return err
@@ -140,7 +132,7 @@ func (c *Client) explain(r *route, err error) error {
 	}
 	switch shown.Reason {
 	case protocol.ErrUnauthorized:
-		shown.Message = fmt.Sprintf("node %q: %s; check %s", r.profile.name, shown.Message, admin.TokenVariable(r.profile.name))
+		shown.Message = fmt.Sprintf("node %q: %s; check %s", r.profile.name, shown.Message, r.profile.tokenPlace(ctx))
 	case protocol.ErrUnavailable:
 		shown.Message = fmt.Sprintf("node %q: %s", r.profile.name, shown.Message)
 		c.mu.Lock()
@@ -164,7 +156,7 @@ func (c *Client) find(ctx context.Context, key offerKey) (*route, error) {
 		return nil, err
 	}
 	if r := d.routes[key]; r != nil {
-		return r, nil
+		return c.preferIssuer(ctx, r, d.claimants[key]), nil
 	}
 	if unreached != nil {
 		return nil, unreached

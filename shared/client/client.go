@@ -22,7 +22,7 @@ const DefaultDiscoveryTimeout = 8 * time.Second
 type Options struct {
 	Mesh mesh.Options
 	// Token returns the token for the node of that name, or "". It runs for each
-	// call. Nil reads the variable LIOP_TOKEN_<SLUG>.
+	// call. Nil reads the variable LIOP_TOKEN_<SLUG>. See also [WithTokens].
 	Token func(nodeName string) string
 	// ExpectedProviders is how many nodes first discovery waits for. The default is 1.
 	ExpectedProviders int

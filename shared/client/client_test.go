@@ -206,7 +206,7 @@ func TestABadToolIsHiddenAlone(t *testing.T) {
 		t.Errorf("got %d tools, %v", len(tools), err)
 	}
 	wantRefusal(t, c, "bad", protocol.ErrNotFound, `type "object"`)
-	if status := c.Status(); len(status.Hidden) != 3 || status.Nodes[0].Name != "a[2J b" {
+	if status := c.Status(t.Context()); len(status.Hidden) != 3 || status.Nodes[0].Name != "a[2J b" {
 		t.Errorf("got %+v", status)
 	}
 }

@@ -12,7 +12,9 @@ type directory struct {
 	catalog protocol.Catalog
 	// routes holds every name that works, which is more than are listed.
 	routes map[offerKey]*route
-	listed []Route
+	// claimants holds, best first, the live nodes that offer each plain name.
+	claimants map[offerKey][]*route
+	listed    []Route
 	// absent holds the offers that do not work, and why.
 	absent    []absence
 	answering int
@@ -39,7 +41,7 @@ type claim struct {
 }
 
 func newDirectory(nodes map[string]*node, reserved []string) *directory {
-	d := &directory{routes: map[offerKey]*route{}, replaced: make(chan struct{})}
+	d := &directory{routes: map[offerKey]*route{}, claimants: map[offerKey][]*route{}, replaced: make(chan struct{})}
 	var claims []claim
 	for _, n := range nodes {
 		if n.answering() {
@@ -97,6 +99,7 @@ func (d *directory) grant(r *route, reserved []string) {
 		return true
 	}
 	plain, qualified := plainName(r.offerKey), qualifiedName(r.offerKey, r.profile)
+	d.claimants[offerKey{r.kind, plain}] = append(d.claimants[offerKey{r.kind, plain}], r)
 	hasPlain, hasQualified := take(plain), take(qualified)
 	take(r.name) // the node's own spelling, such as bank.query
 	switch {

@@ -109,6 +109,7 @@ func (c *Client) keepChecking() {
 		}
 		c.mu.Lock()
 		for id, n := range c.nodes {
+			n.links.expire(time.Now())
 			switch {
 			case n.checking != nil:
 			case n.answering():
@@ -227,7 +228,7 @@ func (c *Client) examine(n *node) {
 	}
 	state, problem, token := Live, "", c.opts.Token(latest.name)
 	if token != "" && token != provenToken {
-		if _, err := c.connection(c.ctx, n, latest, token); errors.Is(err, protocol.ErrUnauthorized) {
+		if err := c.prove(c.ctx, n, latest, credential{token: token}); errors.Is(err, protocol.ErrUnauthorized) {
 			state, problem, token = Rejected, err.Error()+"; check "+admin.TokenVariable(latest.name), ""
 		} else if err != nil {
 			c.update(func() bool { return n.lose(err) })

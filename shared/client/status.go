@@ -2,10 +2,12 @@ package client
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/liop/liop/shared/admin"
 	"github.com/liop/liop/shared/mesh"
+	"github.com/liop/liop/shared/protocol"
 )
 
 // Status is what a client knows of its mesh.
@@ -37,8 +39,9 @@ type NodeStatus struct {
 	Version string    `json:"version,omitempty"`
 	PeerID  string    `json:"peerId"`
 	State   NodeState `json:"state"`
-	// TokenVariable is set if the node needs a token.
+	// TokenVariable is set if the node needs a token, or TokenHeader for a gateway's caller.
 	TokenVariable string `json:"tokenVariable,omitempty"`
+	TokenHeader   string `json:"tokenHeader,omitempty"`
 	// Proven says that the node proved to have issued our token.
 	Proven bool `json:"proven"`
 	// Via is the [mesh.Conn.Via] of the open connection, if there is one.
@@ -64,8 +67,9 @@ type Hidden struct {
 	Reason string `json:"reason"`
 }
 
-// Status reports what the client knows now. It neither waits nor sends anything.
-func (c *Client) Status() Status {
+// Status reports what the client knows now, as it concerns the caller in ctx. It
+// neither waits nor sends anything.
+func (c *Client) Status(ctx context.Context) Status {
 	status := Status{Status: c.mesh.Status(), Discovering: c.discovered.Err() == nil, Nodes: []NodeStatus{}}
 	if err := c.mesh.BootstrapError(); err != nil {
 		status.Problem = err.Error()
@@ -79,7 +83,7 @@ func (c *Client) Status() Status {
 	}
 	for _, n := range c.nodes {
 		if n.state != "" {
-			status.Nodes = append(status.Nodes, n.status())
+			status.Nodes = append(status.Nodes, c.nodeStatus(ctx, n))
 		}
 	}
 	slices.SortFunc(status.Nodes, func(a, b NodeStatus) int {
@@ -88,17 +92,25 @@ func (c *Client) Status() Status {
 	return status
 }
 
-func (n *node) status() NodeStatus {
-	status := NodeStatus{PeerID: n.id, State: n.state, Proven: n.provenToken != "", Via: n.links.via(), Problem: n.problem}
-	if n.profile == nil {
+func (c *Client) nodeStatus(ctx context.Context, n *node) NodeStatus {
+	status := NodeStatus{PeerID: n.id, State: n.state, Problem: n.problem}
+	p := n.profile
+	if p == nil {
 		return status
 	}
-	status.Name, status.Version = n.profile.name, n.profile.version
-	if n.profile.manifest.TokenRequired {
-		status.TokenVariable = admin.TokenVariable(n.profile.name)
-		if n.state == Live && !status.Proven {
-			status.Problem = n.profile.needsToken()
-		}
+	token := c.credential(ctx, p).token
+	status.Name, status.Version, status.Via = p.name, p.version, n.links.via(token)
+	status.Proven = token != "" && (token == n.provenToken || status.Via != "")
+	if !p.manifest.TokenRequired {
+		return status
+	}
+	if _, remote := protocol.CallerFrom(ctx); remote {
+		status.TokenHeader = p.tokenHeader()
+	} else {
+		status.TokenVariable = admin.TokenVariable(p.name)
+	}
+	if n.state == Live && token == "" {
+		status.Problem = p.needsToken(ctx)
 	}
 	return status
 }

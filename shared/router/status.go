@@ -44,7 +44,7 @@ func (r *Router) Status(ctx context.Context) Status {
 	if c, err := r.awaitClient(); err != nil {
 		status.Problem = err.Error()
 	} else {
-		status.Status = c.Status()
+		status.Status = c.Status(ctx)
 	}
 	return status
 }
