@@ -36,7 +36,11 @@ func Run(ctx context.Context, s *Settings) error {
 
 // MeshOptions describe a peer of the configured mesh that only dials, under a key of its own that is not kept.
 func (s *Settings) MeshOptions() *mesh.Options {
-	return &mesh.Options{NexusURL: s.NexusURL, Bootstrap: s.Bootstrap, Logger: s.Logger}
+	options := &mesh.Options{NexusURL: s.NexusURL, Bootstrap: s.Bootstrap, WAN: s.WAN, Logger: s.Logger}
+	if s.DockerMap {
+		options.Locate = demoContainers.locate
+	}
+	return options
 }
 
 // RouterOptions describe a router on such a peer.
@@ -48,5 +52,6 @@ func (s *Settings) RouterOptions() *router.Options {
 			DiscoveryTimeout:  s.DiscoveryTimeout,
 		},
 		FullDescriptions: !s.CompactDescriptions,
+		QueryBudget:      s.QueryBudget,
 	}
 }

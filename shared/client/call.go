@@ -31,6 +31,15 @@ func (c *Client) CallTool(ctx context.Context, call protocol.Call) (*protocol.Re
 	return c.call(ctx, r, call)
 }
 
+// Tool describes the tool to which a call by that name would go, as its node offers it.
+func (c *Client) Tool(ctx context.Context, name string) (protocol.Tool, error) {
+	r, err := c.find(ctx, offerKey{toolKind, name})
+	if err != nil {
+		return protocol.Tool{}, err
+	}
+	return r.tool, nil
+}
+
 func (c *Client) call(ctx context.Context, r *route, call protocol.Call) (*protocol.Result, error) {
 	call.Tool = r.name
 	return send(ctx, c, r, func(conn *mesh.Conn) (*protocol.Result, error) {

@@ -44,6 +44,7 @@ type Client struct {
 
 	discovered   context.Context // ends with first discovery
 	endDiscovery context.CancelFunc
+	endSoon      func()
 	lookAgain    chan struct{}
 
 	ctx  context.Context // ends at Close
@@ -69,6 +70,7 @@ func Connect(ctx context.Context, opts *Options) (*Client, error) {
 	c.directory.Store(newDirectory(nil, nil))
 	c.ctx, c.stop = context.WithCancel(context.WithoutCancel(ctx))
 	c.discovered, c.endDiscovery = context.WithTimeout(c.ctx, cmp.Or(c.opts.DiscoveryTimeout, DefaultDiscoveryTimeout))
+	c.endSoon = sync.OnceFunc(func() { time.AfterFunc(stragglerWait, c.endDiscovery) })
 	c.mesh.Watch(c.onEvent)
 	c.work.Go(c.keepLooking)
 	c.work.Go(c.keepChecking)
@@ -84,9 +86,9 @@ func (c *Client) Close() error {
 	return c.mesh.Close()
 }
 
-// AwaitDiscovery waits for first discovery. That ends when a round of lookups has
-// finished with the expected number of nodes, at the timeout, or as soon as every
-// bootstrap peer has failed. The error says why the mesh cannot be reached, if so.
+// AwaitDiscovery waits for first discovery. That ends within a second of finding
+// the expected number of nodes, at the timeout, or as soon as every bootstrap peer
+// has failed. The error says why the mesh cannot be reached, if so.
 func (c *Client) AwaitDiscovery(ctx context.Context) error {
 	select {
 	case <-c.discovered.Done():

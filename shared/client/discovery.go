@@ -18,6 +18,9 @@ const (
 	minPoll      = 25 * time.Millisecond
 	maxFirstPoll = 200 * time.Millisecond
 	maxPoll      = 5 * time.Second
+	// stragglerWait is how long peers that do not answer can prolong first
+	// discovery, once the expected nodes have.
+	stragglerWait = time.Second
 	// checkInterval and two manifest timeouts of 4 s drop a silent node within 13 s.
 	checkInterval = 5 * time.Second
 	// recheckPause bounds the fetches that one peer's gossip can cause.
@@ -46,6 +49,7 @@ type node struct {
 
 	checking  chan struct{} // closed when the running check ends; nil if there is none
 	recheck   bool
+	abandon   context.CancelFunc // ends the latest examination
 	backoff   time.Duration
 	retryAt   time.Time
 	mentioned time.Time
@@ -60,7 +64,7 @@ func (c *Client) keepLooking() {
 	}
 	for delay := minPoll; ; delay = min(2*delay, maxPoll) {
 		c.lookUp(c.ctx, mesh.ManifestCapability, false)
-		if c.directory.Load().answering >= max(1, c.opts.ExpectedProviders) {
+		if c.foundExpected() {
 			c.endDiscovery()
 		}
 		if c.discovered.Err() == nil {
@@ -74,6 +78,10 @@ func (c *Client) keepLooking() {
 			return
 		}
 	}
+}
+
+func (c *Client) foundExpected() bool {
+	return c.directory.Load().answering >= max(1, c.opts.ExpectedProviders)
 }
 
 // lookUp checks the providers of a capability, and waits for the outcomes. Unless
@@ -133,6 +141,9 @@ func (c *Client) onEvent(event mesh.Event) {
 			}
 		case event.Kind == mesh.Changed:
 			if n := c.mention(event.PeerID); n != nil {
+				if n.state == Gone && n.abandon != nil {
+					n.abandon() // it is back, and a dial of its former self may hang
+				}
 				c.check(n)
 			}
 		case known == nil || !known.answering():
@@ -207,13 +218,16 @@ func (c *Client) needsRecheck(n *node) bool {
 // examine fetches a node's manifest, has it prove any token that we hold for its
 // name, and records the outcome.
 func (c *Client) examine(n *node) {
+	ctx, abandon := context.WithCancel(c.ctx)
+	defer abandon()
 	c.mu.Lock()
+	n.abandon = abandon
 	wasAnswering, known, provenToken := n.answering(), n.profile, n.provenToken
 	c.mu.Unlock()
 
-	manifest, err := c.mesh.QueryManifest(c.ctx, n.id)
+	manifest, err := c.mesh.QueryManifest(ctx, n.id)
 	if err != nil && wasAnswering {
-		manifest, err = c.mesh.QueryManifest(c.ctx, n.id) // one broken connection is not death
+		manifest, err = c.mesh.QueryManifest(ctx, n.id) // one broken connection is not death
 	}
 	if err != nil {
 		c.update(func() bool { return n.lose(err) })
@@ -228,7 +242,7 @@ func (c *Client) examine(n *node) {
 	}
 	state, problem, token := Live, "", c.opts.Token(latest.name)
 	if token != "" && token != provenToken {
-		if err := c.prove(c.ctx, n, latest, credential{token: token}); errors.Is(err, protocol.ErrUnauthorized) {
+		if err := c.prove(ctx, n, latest, credential{token: token}); errors.Is(err, protocol.ErrUnauthorized) {
 			state, problem, token = Rejected, err.Error()+"; check "+admin.TokenVariable(latest.name), ""
 		} else if err != nil {
 			c.update(func() bool { return n.lose(err) })
@@ -289,6 +303,9 @@ func (c *Client) update(change func() bool) {
 	c.mu.Unlock()
 
 	close(previous.replaced)
+	if c.foundExpected() {
+		c.endSoon()
+	}
 	if c.discovered.Err() != nil && !reflect.DeepEqual(previous.catalog, next.catalog) {
 		c.watchers.Notify()
 	}

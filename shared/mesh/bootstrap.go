@@ -12,7 +12,6 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
-	circuit "github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/client"
 	"github.com/libp2p/go-libp2p/p2p/protocol/ping"
 	ma "github.com/multiformats/go-multiaddr"
 
@@ -26,9 +25,7 @@ const (
 	maxRetry         = time.Second
 	bootstrapTimeout = 5 * time.Second
 	pingInterval     = 5 * time.Second
-	// reservationRenewal is well inside the hour for which a relay keeps a slot.
-	reservationRenewal = 20 * time.Minute
-	bootstrapTag       = "liop-bootstrap"
+	bootstrapTag     = "liop-bootstrap"
 )
 
 // BootstrapStatus describes the connection to one bootstrap peer or Nexus.
@@ -173,7 +170,7 @@ func (n *Node) dialBootstrap(b *bootstrap) (peer.ID, error) {
 	if err != nil {
 		return "", err
 	}
-	return target.ID, n.connect(ctx, target)
+	return target.ID, n.connect(ctx, n.withLocation(ctx, target))
 }
 
 // hold watches over a new connection to a bootstrap peer, and returns why it ended.
@@ -196,10 +193,14 @@ func (n *Node) hold(b *bootstrap, id peer.ID) error {
 			_ = n.host.Network().ClosePeer(id)
 			return fmt.Errorf("the peer stopped answering: %w", err)
 		}
-		n.addToRoutingTable(id) // one failed query evicts it
-		if time.Since(reserved) > reservationRenewal {
-			b.link.Store(&link{peer: id, circuit: n.reserveCircuit(id)})
+		n.addToRoutingTable(id)                                                                    // one failed query evicts it
+		if had := b.link.Load().circuit; had == nil || time.Since(reserved) > reservationRenewal { // a full relay may have room now
+			circuit := n.reserveCircuit(id)
+			b.link.Store(&link{peer: id, circuit: circuit})
 			reserved = time.Now()
+			if had == nil && circuit != nil {
+				n.reannounce.send()
+			}
 		}
 	}
 	return errors.New("the connection was closed")
@@ -213,21 +214,6 @@ func (n *Node) ping(id peer.ID) error {
 		return ctx.Err()
 	}
 	return result.Error
-}
-
-// reserveCircuit asks a peer to relay for us, and returns our address through it, or nil.
-func (n *Node) reserveCircuit(id peer.ID) ma.Multiaddr {
-	conns := n.host.Network().ConnsToPeer(id)
-	if !n.opts.Relay || len(conns) == 0 {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(n.ctx, bootstrapTimeout)
-	defer cancel()
-	if _, err := circuit.Reserve(ctx, n.host, peer.AddrInfo{ID: id}); err != nil {
-		n.log.Info("a bootstrap peer does not relay", "peer", id.String(), "error", err)
-		return nil
-	}
-	return conns[0].RemoteMultiaddr().Encapsulate(ma.StringCast("/p2p/" + id.String() + "/p2p-circuit"))
 }
 
 // noteAttempt ends the wait in AwaitBootstrap once its answer is known.

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/p2p/net/gostream"
 
 	"github.com/liop/liop/shared/admin"
@@ -18,7 +16,7 @@ import (
 
 const (
 	callProtocol = "/liop/grpc/1.0.0"
-	// directTimeout is what a filtered gRPC port costs before a stream is tried.
+	// directTimeout is what a gRPC port that accepts and never answers costs before a stream is tried.
 	directTimeout = time.Second
 	// drainTimeout is how long running calls may delay Close.
 	drainTimeout = time.Second
@@ -91,7 +89,7 @@ func (n *Node) listenForCalls() (listeners []net.Listener, port uint16, err erro
 		listeners, port = append(listeners, direct), direct.Addr().(*net.TCPAddr).AddrPort().Port()
 	}
 	streams, err := gostream.Listen(n.host, callProtocol)
-	return append(listeners, streams), port, err
+	return append(listeners, streamListener{streams}), port, err
 }
 
 // A Conn is a sealed connection to one node, with CallTool, GetPrompt,
@@ -102,9 +100,10 @@ type Conn struct {
 	Via string
 }
 
-// Dial connects to the node that a manifest describes: to its gRPC port, at the
-// IP address through which we reach the peer, or else over a libp2p stream. Given
-// a token, the node must prove that it issued it, or the error is
+// Dial connects to the node that a manifest describes: to its gRPC port, where
+// [Options.Locate] puts it or at the IP address through which we reach the peer,
+// or else over a libp2p stream. Given a token,
+// the node must prove that it issued it, or the error is
 // [protocol.ErrUnauthorized]; the token itself is never sent.
 func (n *Node) Dial(ctx context.Context, manifest *Manifest, token string) (*Conn, error) {
 	id, err := decodePeerID(manifest.PeerID)
@@ -114,12 +113,12 @@ func (n *Node) Dial(ctx context.Context, manifest *Manifest, token string) (*Con
 	if err := n.reach(ctx, id); err != nil {
 		return nil, protocol.Refuse(protocol.ErrUnavailable, "cannot connect: %v", err)
 	}
-	if ip, ok := n.directIP(id); ok && manifest.GRPCPort != 0 {
-		address := netip.AddrPortFrom(ip, manifest.GRPCPort).String()
+	if port, ok := n.grpcAddress(ctx, id, manifest.GRPCPort); ok {
+		address := port.String()
 		direct, cancel := context.WithTimeout(ctx, directTimeout)
 		defer cancel()
 		client, err := rpc.Dial(direct, func(ctx context.Context) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "tcp", address)
+			return (&net.Dialer{Timeout: directHeadStart}).DialContext(ctx, "tcp", address)
 		}, n.key, manifest.PeerID, token)
 		if err == nil {
 			return &Conn{client, address}, nil
@@ -134,14 +133,4 @@ func (n *Node) Dial(ctx context.Context, manifest *Manifest, token string) (*Con
 		return nil, err
 	}
 	return &Conn{client, "libp2p"}, nil
-}
-
-// directIP returns the address of a connection to the peer that crosses no relay.
-func (n *Node) directIP(id peer.ID) (netip.Addr, bool) {
-	for _, conn := range n.host.Network().ConnsToPeer(id) {
-		if addr := conn.RemoteMultiaddr(); !isCircuit(addr) && n.gate.InterceptAddrDial(id, addr) {
-			return ipOf(addr)
-		}
-	}
-	return netip.Addr{}, false
 }

@@ -74,6 +74,20 @@ func resolveNexus(ctx context.Context, g *gate, health *url.URL) (peer.AddrInfo,
 	if err != nil {
 		return peer.AddrInfo{}, err
 	}
+	return fetchHealth(ctx, health, ips)
+}
+
+// PeerIDAt returns the peer id that the /health under an HTTP address gives. It proves nothing.
+func PeerIDAt(ctx context.Context, address string) (string, error) {
+	health, err := healthURL(address)
+	if err != nil {
+		return "", err
+	}
+	target, err := fetchHealth(ctx, health, nil)
+	return target.ID.String(), err
+}
+
+func fetchHealth(ctx context.Context, health *url.URL, ips []netip.Addr) (peer.AddrInfo, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, health.String(), nil)
 	if err != nil {
 		return peer.AddrInfo{}, err

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/netip"
-	"slices"
 	"sync"
 
 	golog "github.com/ipfs/go-log/v2"
@@ -14,7 +13,7 @@ import (
 	rcmgr "github.com/libp2p/go-libp2p/p2p/host/resource-manager"
 	"github.com/libp2p/go-libp2p/p2p/muxer/yamux"
 	"github.com/libp2p/go-libp2p/p2p/net/connmgr"
-	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
+	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	"github.com/libp2p/go-libp2p/p2p/security/noise"
 	"github.com/libp2p/go-libp2p/p2p/transport/tcp"
 	"github.com/libp2p/go-libp2p/p2p/transport/websocket"
@@ -45,6 +44,13 @@ func (n *Node) startHost() error {
 	if !n.debugging() {
 		silenceLibp2p()
 	}
+	for _, text := range n.opts.Announce {
+		addr := parseAddrs([]string{text})
+		if len(addr) == 0 {
+			return fmt.Errorf("cannot announce %q; give a multiaddr such as /ip4/127.0.0.1/tcp/13001", text)
+		}
+		n.published = append(n.published, addr...)
+	}
 	resources, err := newResourceManager()
 	if err != nil {
 		return err
@@ -70,7 +76,8 @@ func (n *Node) startHost() error {
 		libp2p.Muxer(yamux.ID, yamux.DefaultTransport),
 		libp2p.EnableRelay(),
 		libp2p.NoListenAddrs,
-		libp2p.AddrsFactory(n.withRelayAddrs),
+		libp2p.AddrsFactory(n.advertise),
+		libp2p.SwarmOpts(swarm.WithDialRanker(rankAddrs)),
 		libp2p.ConnectionGater(n.gate),
 		libp2p.ResourceManager(resources),
 		libp2p.ConnectionManager(connections),
@@ -94,26 +101,7 @@ func (n *Node) startHost() error {
 			return fmt.Errorf("listen on %q: %w; give a free address such as /ip4/127.0.0.1/tcp/0", text, err)
 		}
 	}
-	if n.opts.Relay && n.listens() {
-		// By default a circuit ends after 2 minutes or 128 KiB, less than one result.
-		service, err := relay.New(n.host, relay.WithInfiniteLimits())
-		if err != nil {
-			return fmt.Errorf("start the relay: %w", err)
-		}
-		n.closers = append(n.closers, service.Close)
-	}
 	return nil
-}
-
-// withRelayAddrs adds the circuits through bootstrap peers. libp2p's AutoRelay
-// would leave out a relay that has only private addresses.
-func (n *Node) withRelayAddrs(addrs []ma.Multiaddr) []ma.Multiaddr {
-	for _, b := range n.bootstraps {
-		if circuit := b.link.Load().circuit; circuit != nil {
-			addrs = append(slices.Clip(addrs), circuit)
-		}
-	}
-	return addrs
 }
 
 func newResourceManager() (network.ResourceManager, error) {

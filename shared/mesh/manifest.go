@@ -202,18 +202,6 @@ func (n *Node) fetchManifest(ctx context.Context, id peer.ID) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(stream, maxManifestBytes+1))
 }
 
-// reach connects to a peer, asking the DHT for its addresses if none is known.
-func (n *Node) reach(ctx context.Context, id peer.ID) error {
-	target := peer.AddrInfo{ID: id}
-	if n.host.Network().Connectedness(id) != network.Connected && len(n.host.Peerstore().Addrs(id)) == 0 {
-		var err error
-		if target, err = n.dht.FindPeer(ctx, id); err != nil {
-			return fmt.Errorf("no address is known for it: %w", err)
-		}
-	}
-	return n.connect(ctx, target)
-}
-
 func decodePeerID(text string) (peer.ID, error) {
 	id, err := peer.Decode(text)
 	if err != nil {

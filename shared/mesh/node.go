@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,6 +22,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
+	ma "github.com/multiformats/go-multiaddr"
 
 	"github.com/liop/liop/shared/identity"
 )
@@ -32,6 +34,8 @@ type Options struct {
 	// Listen holds multiaddrs, such as /ip4/0.0.0.0/tcp/4000 or /ip4/0.0.0.0/tcp/4001/ws.
 	// A node without any only dials, and does not serve the DHT.
 	Listen []string
+	// Announce holds more multiaddrs at which others reach the node, such as a published port.
+	Announce []string
 	// Bootstrap holds the multiaddrs, ending in /p2p/ID, of peers to stay connected to.
 	Bootstrap []string
 	// NexusURL names one more such peer by the HTTP address that serves its /health.
@@ -46,9 +50,18 @@ type Options struct {
 	// Relay makes the node reachable through its bootstrap peers and, if it listens,
 	// a relay for others. Dialling through a relay needs no option.
 	Relay bool
+	// Locate, if set, says before each dial where a peer is found besides the
+	// addresses that it gives. Without it no address is rewritten.
+	Locate func(ctx context.Context, peerID string) Location
 	// Logger is nil to discard. libp2p logs to stderr for the whole process, and
 	// is silenced unless this is at debug level.
 	Logger *slog.Logger
+}
+
+// A Location is where a peer's ports are published, such as by Docker. A field is
+// zero if nothing is known. Whoever answers there must still prove to be the peer.
+type Location struct {
+	Libp2p, GRPC netip.AddrPort
 }
 
 // A Node is one member of a mesh. It is safe for concurrent use.
@@ -64,6 +77,7 @@ type Node struct {
 	messenger  *dhtpb.ProtocolMessenger
 	topic      *pubsub.Topic
 	bootstraps []*bootstrap
+	published  []ma.Multiaddr // Options.Announce
 
 	announced  atomic.Pointer[announcement]
 	reannounce signal
@@ -104,7 +118,7 @@ func Start(ctx context.Context, opts *Options) (*Node, error) {
 		return nil, err
 	}
 	n.ctx, n.stop = context.WithCancel(context.WithoutCancel(ctx))
-	for _, start := range []func() error{n.startHost, n.startDHT, n.startGossip} {
+	for _, start := range []func() error{n.startHost, n.startRelay, n.startDHT, n.startGossip} {
 		if err := start(); err != nil {
 			return nil, errors.Join(err, n.Close())
 		}

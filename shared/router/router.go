@@ -17,12 +17,16 @@ type Options struct {
 	client.Options
 	// FullDescriptions lists each tool with its long description, not its compact one.
 	FullDescriptions bool
+	// QueryBudget, if positive, is how many logic calls the router makes in its
+	// life, which for an agent is one client's session.
+	QueryBudget int
 }
 
 // A Router offers the tools, prompts and resources of every live node, and two
 // tools of its own: [StatusTool] and [CallTool]. It verifies receipts itself.
 type Router struct {
 	fullDescriptions bool
+	budget           budget
 	watchers         protocol.Watchers
 
 	started chan struct{} // closed once client or err is set
@@ -39,6 +43,7 @@ var _ protocol.Service = (*Router)(nil)
 func New(opts *Options) *Router {
 	opts = cmp.Or(opts, &Options{})
 	r := &Router{fullDescriptions: opts.FullDescriptions, started: make(chan struct{})}
+	r.budget.Limit = opts.QueryBudget
 	clientOpts := opts.Options
 	clientOpts.ReservedNames = slices.Concat(clientOpts.ReservedNames, []string{StatusTool, CallTool})
 	go func() {
@@ -117,7 +122,7 @@ func (r *Router) CallTool(ctx context.Context, call protocol.Call) (*protocol.Re
 	}
 	r.calls.Add(1)
 	r.bytesSent.Add(int64(len(call.Arguments)))
-	result, err := c.CallTool(ctx, call)
+	result, err := r.budget.callWithin(ctx, c, call)
 	if err != nil {
 		r.failures.Add(1)
 		return nil, err

@@ -16,9 +16,10 @@ const bytesPerToken = 4
 type Status struct {
 	client.Status
 	// Calls counts the calls meant for nodes, and Failures those that gave no result.
-	Calls    int64          `json:"calls"`
-	Failures int64          `json:"failures"`
-	Tokens   TokenEstimates `json:"tokenEstimates"`
+	Calls       int64          `json:"calls"`
+	Failures    int64          `json:"failures"`
+	Tokens      TokenEstimates `json:"tokenEstimates"`
+	QueryBudget QueryBudget    `json:"queryBudget,omitzero"`
 }
 
 // TokenEstimates are an assistant's costs in model tokens, at four bytes to a token.
@@ -37,9 +38,10 @@ func (r *Router) Status(ctx context.Context) Status {
 		listed += int64(len(tool.Name) + len(tool.Description) + len(tool.InputSchema))
 	}
 	status := Status{
-		Calls:    r.calls.Load(),
-		Failures: r.failures.Load(),
-		Tokens:   TokenEstimates{tokens(listed), tokens(r.bytesSent.Load()), tokens(r.bytesReceived.Load())},
+		Calls:       r.calls.Load(),
+		QueryBudget: r.budget.status(),
+		Failures:    r.failures.Load(),
+		Tokens:      TokenEstimates{tokens(listed), tokens(r.bytesSent.Load()), tokens(r.bytesReceived.Load())},
 	}
 	if c, err := r.awaitClient(); err != nil {
 		status.Problem = err.Error()

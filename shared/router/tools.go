@@ -50,5 +50,6 @@ func unwrapCall(outer protocol.Call) (protocol.Call, error) {
 		return protocol.Call{}, protocol.Refuse(protocol.ErrInvalid,
 			`%s takes another tool's name and an object of its arguments, such as {"tool": "analyze_sales", "arguments": {"payload": "return env.records.length"}}`, CallTool)
 	}
-	return protocol.Call{Tool: inner.Tool, Arguments: inner.Arguments, Nonce: outer.Nonce}, nil
+	outer.Tool, outer.Arguments = inner.Tool, inner.Arguments
+	return outer, nil
 }

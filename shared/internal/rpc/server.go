@@ -34,6 +34,7 @@ type Server struct {
 	access  admin.Access
 	log     *slog.Logger
 	grpc    *grpc.Server
+	places  capacity
 
 	// gRPC's Stop waits for connections that it has not finished accepting, so these end them.
 	accepting, connected      context.Context
@@ -93,10 +94,18 @@ func (s *Server) Stop(ctx context.Context) {
 	}
 }
 
+var errFull = errors.New("too many connections")
+
 func (s *Server) accept(raw net.Conn) (*channel.Conn, protocol.Caller, error) {
 	address := fmt.Sprint(raw.RemoteAddr())
+	release, ok := s.places.take(address)
+	if !ok {
+		s.log.Debug("too many connections", "address", address)
+		return nil, protocol.Caller{}, errFull // gRPC closes it
+	}
 	conn, err := channel.Server(s.accepting, raw, s.key, s.access)
 	if err != nil {
+		release()
 		level := slog.LevelDebug // anyone can cause these, so they must not fill the log
 		if errors.Is(err, channel.ErrAccess) {
 			level = slog.LevelError
@@ -106,6 +115,7 @@ func (s *Server) accept(raw net.Conn) (*channel.Conn, protocol.Caller, error) {
 	}
 	conn.KeepAlive(heartbeat)
 	go func() {
+		defer release()
 		select {
 		case <-s.connected.Done():
 			conn.Close()
