@@ -1,5 +1,6 @@
 // Package bridge presents any [protocol.Service] as an MCP server, to clients
-// of the 2026-07-28 revision and of the earlier ones. Start at [ServeStdio].
+// of the 2026-07-28 revision and of the earlier ones. Start at [ServeStdio],
+// or at [NewHandler] for HTTP.
 package bridge
 
 import (
@@ -64,6 +65,7 @@ func (b *bridge) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 		var answer *reply
 		switch params := request.GetParams().(type) {
 		case *mcp.CallToolParamsRaw:
+			defer reportProgress(ctx, request.GetSession().(*mcp.ServerSession), params.GetProgressToken())()
 			answer, err = b.callTool(ctx, params)
 		case *mcp.GetPromptParams:
 			answer, err = b.getPrompt(ctx, params, request.(*mcp.GetPromptRequest).ClientInfo())
@@ -76,7 +78,7 @@ func (b *bridge) intercept(next mcp.MethodHandler) mcp.MethodHandler {
 		case *mcp.ListResourcesParams:
 			answer = &reply{Resources: b.list(ctx).resources, cacheable: true}
 		case *mcp.ListResourceTemplatesParams:
-			answer = &reply{ResourceTemplates: []mcp.ResourceTemplate{}, cacheable: true}
+			answer = &reply{ResourceTemplates: b.list(ctx).templates(), cacheable: true}
 		case *mcp.InitializeParams:
 			// Whoever sends initialize gets a legacy session, but the SDK would
 			// judge its era by the revision asked for, and never notify it.

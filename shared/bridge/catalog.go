@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"reflect"
+	"strings"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -22,6 +23,19 @@ type listedTool struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description"`
 	InputSchema json.RawMessage `json:"inputSchema"`
+}
+
+// templates offers the dictionaries by table name, if there are any.
+func (l *listing) templates() []mcp.ResourceTemplate {
+	for _, resource := range l.resources {
+		if strings.HasPrefix(resource.URI, protocol.SchemaURIPrefix) {
+			return []mcp.ResourceTemplate{{
+				URITemplate: protocol.SchemaURIPrefix + "{table}", Name: "data dictionary", MIMEType: resource.MIMEType,
+				Description: "The columns of a table, with their types and meanings. resources/list names the tables.",
+			}}
+		}
+	}
+	return []mcp.ResourceTemplate{}
 }
 
 // list reads the catalog, and tells the clients if it has changed.

@@ -29,6 +29,7 @@ func (l *link) directCall(request *jsonrpc.Request) (run func()) {
 			Revision     string              `json:"io.modelcontextprotocol/protocolVersion"`
 			Capabilities *struct{}           `json:"io.modelcontextprotocol/clientCapabilities"`
 			Client       *mcp.Implementation `json:"io.modelcontextprotocol/clientInfo"`
+			Progress     any                 `json:"progressToken"`
 		} `json:"_meta"`
 	}
 	handshake := session.InitializeParams()
@@ -45,7 +46,9 @@ func (l *link) directCall(request *jsonrpc.Request) (run func()) {
 	return func() {
 		defer cancel()
 		call := &mcp.CallToolParamsRaw{Name: params.Name, Arguments: json.RawMessage(params.Arguments)}
+		stopProgress := reportProgress(ctx, session, params.Meta.Progress)
 		result, err := l.bridge.encodedCall(ctx, call, modern)
+		stopProgress()
 		if err := l.Write(ctx, &jsonrpc.Response{ID: request.ID, Result: result, Error: err}); err != nil {
 			l.end(err)
 		}
@@ -69,8 +72,9 @@ func (b *bridge) encodedCall(ctx context.Context, call *mcp.CallToolParamsRaw, m
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
 }
 
-// cancelDirectCall acts on notifications/cancelled for a call that the SDK never saw.
-func (l *link) cancelDirectCall(notification *jsonrpc.Request) {
+// noteCancellation acts on notifications/cancelled. The SDK stops only the calls
+// that it has seen, and would still answer them.
+func (l *link) noteCancellation(notification *jsonrpc.Request) {
 	var params mcp.CancelledParams
 	if notification.Method != "notifications/cancelled" || json.Unmarshal(notification.Params, &params) != nil {
 		return

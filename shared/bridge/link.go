@@ -138,7 +138,7 @@ func (l *link) pump() {
 // admit keeps the books on a request, and answers it if it cannot be taken.
 func (l *link) admit(request *jsonrpc.Request) bool {
 	if !request.IsCall() {
-		l.cancelDirectCall(request)
+		l.noteCancellation(request)
 		return true
 	}
 	if request.Method == "initialize" && l.started {
@@ -149,10 +149,7 @@ func (l *link) admit(request *jsonrpc.Request) bool {
 		l.deliver(nil)
 	}
 	l.started = l.started || request.Method != "ping"
-	if request.Method == "subscriptions/listen" {
-		return true // it lasts as long as the session: nobody waits for its reply
-	}
-	id, refusal := l.pending.add(request.ID)
+	id, refusal := l.pending.add(request.ID, request.Method == "subscriptions/listen")
 	if refusal != nil {
 		l.send(encodeError(id, refusal))
 	}
@@ -210,9 +207,13 @@ func (l *link) Write(_ context.Context, message jsonrpc.Message) error {
 	defer l.writing.Unlock()
 	switch message := message.(type) {
 	case *jsonrpc.Response:
-		l.greeted = l.greeted || message.Error == nil
 		// The client may use the id again as soon as it has read the reply.
-		defer l.pending.release(message.ID)()
+		wanted, written := l.pending.release(message.ID)
+		defer written()
+		if !wanted {
+			return nil
+		}
+		l.greeted = l.greeted || message.Error == nil
 	case *jsonrpc.Request:
 		if strings.HasSuffix(message.Method, "/list_changed") && !l.greeted {
 			return nil

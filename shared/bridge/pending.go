@@ -14,12 +14,18 @@ const maxPending = 1024
 // pending tracks the requests whose replies have not been written yet.
 type pending struct {
 	mu      sync.Mutex
-	ids     map[jsonrpc.ID]context.CancelFunc // nil where the SDK does the cancelling
-	writing int                               // replies whose ids are free, but which are still on their way out
+	ids     map[jsonrpc.ID]pendingRequest
+	writing int // replies whose ids are free, but which are still on their way out
+}
+
+type pendingRequest struct {
+	cancel    context.CancelFunc // nil where the SDK does the cancelling
+	cancelled bool               // by the client, which then wants no reply
+	lasting   bool               // a subscription: nobody waits for its reply
 }
 
 // add admits a request, or returns why not and the id to say it under.
-func (p *pending) add(id jsonrpc.ID) (jsonrpc.ID, *jsonrpc.Error) {
+func (p *pending) add(id jsonrpc.ID, lasting bool) (jsonrpc.ID, *jsonrpc.Error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch _, used := p.ids[id]; {
@@ -29,19 +35,20 @@ func (p *pending) add(id jsonrpc.ID) (jsonrpc.ID, *jsonrpc.Error) {
 	case len(p.ids) >= maxPending:
 		return id, invalidRequest("busy: %d requests are in flight; retry when one has been answered", maxPending)
 	case p.ids == nil:
-		p.ids = map[jsonrpc.ID]context.CancelFunc{}
+		p.ids = map[jsonrpc.ID]pendingRequest{}
 	}
-	p.ids[id] = nil
+	p.ids[id] = pendingRequest{lasting: lasting}
 	return id, nil
 }
 
-// release frees id. Call written once its reply is out.
-func (p *pending) release(id jsonrpc.ID) (written func()) {
+// release frees id, and says whether to send its reply. Call written after that.
+func (p *pending) release(id jsonrpc.ID) (wanted bool, written func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	wanted = !p.ids[id].cancelled
 	delete(p.ids, id)
 	p.writing++
-	return func() {
+	return wanted, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.writing--
@@ -51,14 +58,20 @@ func (p *pending) release(id jsonrpc.ID) (written func()) {
 func (p *pending) onCancel(id jsonrpc.ID, cancel context.CancelFunc) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.ids[id] = cancel
+	p.ids[id] = pendingRequest{cancel: cancel}
 }
 
 func (p *pending) cancel(id jsonrpc.ID) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if cancel := p.ids[id]; cancel != nil {
-		cancel()
+	request, ok := p.ids[id]
+	if !ok {
+		return
+	}
+	request.cancelled = true
+	p.ids[id] = request
+	if request.cancel != nil {
+		request.cancel()
 	}
 }
 
@@ -66,9 +79,9 @@ func (p *pending) cancel(id jsonrpc.ID) {
 func (p *pending) abandon() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, cancel := range p.ids {
-		if cancel != nil {
-			cancel()
+	for _, request := range p.ids {
+		if request.cancel != nil {
+			request.cancel()
 		}
 	}
 	clear(p.ids)
@@ -77,7 +90,13 @@ func (p *pending) abandon() {
 func (p *pending) count() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return len(p.ids) + p.writing
+	due := p.writing
+	for _, request := range p.ids {
+		if !request.lasting {
+			due++
+		}
+	}
+	return due
 }
 
 // wait returns when every reply is out, ctx ends or limit has passed. It runs

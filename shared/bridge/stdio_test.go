@@ -123,8 +123,10 @@ func TestRequestsInFlight(t *testing.T) {
 	}
 	wantIn(t, c.ask(request(1, "ping", "")), `"id":null`, "still in use")
 	wantIn(t, c.ask(request(5000, "ping", "")), `"id":5000`, "busy")
-	wantIn(t, c.ask(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":2}}`), `"id":2`, "cancelled")
-	wantIn(t, c.ask(request(5000, "ping", "")), `"id":5000,"result"`)
+	c.send(cancelLine(2))
+	eventually(t, "the cancelled call frees its place", func() bool {
+		return strings.Contains(c.ask(request(5000, "ping", "")), `"id":5000,"result"`)
+	})
 }
 
 func TestBrokenStreamsAreErrors(t *testing.T) {

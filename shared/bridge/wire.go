@@ -14,7 +14,7 @@ import (
 // lenient accepts what JSON.stringify can write, such as half of a surrogate pair.
 var lenient = jsonv2.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
-// decodeRequest reads one line. It returns a request; or an error and the id, if
+// decodeRequest reads one message. It returns a request; or an error and the id, if
 // any, to send it under; or nothing for a response, since we never ask anything.
 //
 // The SDK's decoder gives no id with its errors, and allocates 64 KiB a message.
@@ -30,9 +30,9 @@ func decodeRequest(line []byte) (*jsonrpc.Request, jsonrpc.ID, *jsonrpc.Error) {
 	var none jsonrpc.ID
 	if err := jsonv2.Unmarshal(line, &wire, lenient); err != nil {
 		if jsontext.Value(line).IsValid(lenient) {
-			return nil, none, invalidRequest("a message must be one JSON-RPC object; send a batch as separate lines")
+			return nil, none, invalidRequest("a message must be one JSON-RPC object; send the parts of a batch one by one")
 		}
-		return nil, none, &jsonrpc.Error{Code: jsonrpc.CodeParseError, Message: "the line is not JSON; send one JSON-RPC message a line"}
+		return nil, none, &jsonrpc.Error{Code: jsonrpc.CodeParseError, Message: "the message is not JSON; send one JSON-RPC object in each line or request"}
 	}
 	if wire.Method == nil && (wire.Result != nil || wire.Error != nil) {
 		return nil, none, nil

@@ -39,13 +39,15 @@ type Options struct {
 	// NexusURL is the mesh that a data node joins.
 	NexusURL string
 	// Scale times 100,000 is the number of rows. Zero means 1.
-	Scale  float64
-	Logger *slog.Logger
+	Scale float64
+	// AllowedHosts are the names, besides those of loopback, under which the Nexus serves /mcp.
+	AllowedHosts []string
+	Logger       *slog.Logger
 }
 
 // A Running node serves until it is closed.
 type Running struct {
-	// URL is the root of the node's HTTP server, which has /health.
+	// URL is the root of the node's HTTP server, which has /health and, on the Nexus, /mcp.
 	URL    string
 	PeerID string
 	Rows   int
@@ -119,15 +121,23 @@ func (n *Node) start(ctx context.Context, o Options, running *Running) error {
 	routes := chi.NewRouter()
 	info := protocol.Info{Name: n.Name, Version: protocol.Version}
 	routes.Method(http.MethodGet, "/health", mesh.HealthHandler(peer, info, func() []string { return tools }))
+	if n.load == nil {
+		gateway, err := startGateway(web.Addr().(*net.TCPAddr).AddrPort(), o, running)
+		if err != nil {
+			return err
+		}
+		routes.Handle("/mcp", gateway)
+	}
 	httpServer := &http.Server{
 		Handler:     routes,
 		ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second, IdleTimeout: time.Minute,
-		ErrorLog: slog.NewLogLogger(o.Logger.Handler(), slog.LevelDebug),
+		MaxHeaderBytes: 64 << 10,
+		ErrorLog:       slog.NewLogLogger(o.Logger.Handler(), slog.LevelDebug),
 	}
 	running.onClose(func() { httpServer.Close() })
 	go func() {
 		if err := httpServer.Serve(web); !errors.Is(err, http.ErrServerClosed) {
-			o.Logger.Error("/health has stopped", "error", err)
+			o.Logger.Error("the HTTP server has stopped", "error", err)
 		}
 	}()
 
