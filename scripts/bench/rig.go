@@ -63,7 +63,7 @@ func (r *rig) spawn(ctx context.Context, env []string, command ...string) (*proc
 	if err != nil {
 		return nil, err
 	}
-	p, err := startProcess(ctx, append(env, "LIOP_HOME="+home, "LIOP_LOG_LEVEL=error"), command...)
+	p, err := startProcess(ctx, append(env, "LIOP_HOME="+home, "LIOP_LOG_LEVEL=error", "LIOP_RATE_LIMIT=1000000"), command...)
 	if err == nil {
 		r.closers = append(r.closers, p.stop)
 	}

@@ -1,6 +1,9 @@
 package protocol
 
-import "encoding/json"
+import (
+	"encoding/base64"
+	"encoding/json"
+)
 
 // Names that assistants and their authors rely on.
 const (
@@ -34,3 +37,8 @@ type Answer struct {
 	Receipt string `json:"zk_receipt"`
 	Status  string `json:"status"`
 }
+
+// ModulePayload returns the payload that carries a WASI command module, for an
+// open table. The module reads the rows as JSON Lines on stdin and the params as
+// its first argument, and writes one JSON value to stdout.
+func ModulePayload(wasm []byte) string { return base64.StdEncoding.EncodeToString(wasm) }

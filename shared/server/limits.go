@@ -2,12 +2,13 @@ package server
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"os"
+	"math"
 	"runtime"
-	"strconv"
 	"time"
 
+	"github.com/liop/liop/shared/env"
 	"github.com/liop/liop/shared/internal/sandbox"
 )
 
@@ -15,6 +16,8 @@ import (
 type Limits struct {
 	// PayloadBytes bounds a program, and also its params. Default 256 KiB.
 	PayloadBytes int
+	// ModuleBytes bounds a caller's WASI module. Default 8 MiB.
+	ModuleBytes int
 	// ResultBytes bounds a result. Default 256 KiB.
 	ResultBytes int
 	// Nesting bounds the depth of a program and of its result. Default 200.
@@ -28,37 +31,38 @@ type Limits struct {
 	Fuel, FuelPerRow int64
 	// Workers is how many programs run at once. Default one for each core.
 	Workers int
+	// CallsPerSecond bounds each remote caller, who may burst to twice as many.
+	// Default LIOP_RATE_LIMIT, else 100.
+	CallsPerSecond float64
+	// SessionCalls bounds the logic calls of one session. Default LIOP_QUERY_BUDGET, else no bound.
+	SessionCalls int
 }
 
-const (
-	heapVariable = "LIOP_WORKER_MAX_HEAP_MB"
-	maxHeapMB    = 1536 // leaves a quarter of the engine's 2 GB for a table
-)
-
-func defaultLimits() Limits {
-	return Limits{
-		PayloadBytes: 256 << 10, ResultBytes: 256 << 10, Nesting: 200, Time: 3 * time.Second,
-		HeapMB: 64, Fuel: 200e6, FuelPerRow: 10e3, Workers: runtime.GOMAXPROCS(0),
-	}
-}
+// maxHeapMB leaves a quarter of the engine's 2 GB for a table.
+const maxHeapMB = 1536
 
 // withDefaults returns usable limits even beside an error.
 func (l Limits) withDefaults() (Limits, error) {
-	d := defaultLimits()
-	if text := os.Getenv(heapVariable); text != "" && l.HeapMB == 0 {
-		var err error
-		if l.HeapMB, err = strconv.Atoi(text); err != nil || l.HeapMB < 1 || l.HeapMB > maxHeapMB {
-			return d, fmt.Errorf("%s is %q; set it to a number of megabytes from 1 to %d", heapVariable, text, maxHeapMB)
-		}
+	var invalid error
+	if min(l.PayloadBytes, l.ModuleBytes, l.ResultBytes, l.Nesting, l.HeapMB, l.Workers, l.SessionCalls) < 0 ||
+		min(int64(l.Time), l.Fuel, l.FuelPerRow) < 0 || l.CallsPerSecond < 0 || l.HeapMB > maxHeapMB {
+		l, invalid = Limits{}, fmt.Errorf("a limit is negative, or the heap is over %d MB; leave it zero for its default", maxHeapMB)
 	}
-	if min(l.PayloadBytes, l.ResultBytes, l.Nesting, l.HeapMB, l.Workers) < 0 || min(int64(l.Time), l.Fuel, l.FuelPerRow) < 0 || l.HeapMB > maxHeapMB {
-		return d, fmt.Errorf("a limit is negative, or the heap is over %d MB; leave it zero for its default", maxHeapMB)
+	var vars env.Reader
+	l = Limits{
+		PayloadBytes:   cmp.Or(l.PayloadBytes, 256<<10),
+		ModuleBytes:    cmp.Or(l.ModuleBytes, 8<<20),
+		ResultBytes:    cmp.Or(l.ResultBytes, 256<<10),
+		Nesting:        cmp.Or(l.Nesting, 200),
+		Time:           cmp.Or(l.Time, 3*time.Second),
+		HeapMB:         cmp.Or(l.HeapMB, vars.Int("LIOP_WORKER_MAX_HEAP_MB", 64, 1, maxHeapMB)),
+		Fuel:           cmp.Or(l.Fuel, 200e6),
+		FuelPerRow:     cmp.Or(l.FuelPerRow, 10e3),
+		Workers:        cmp.Or(l.Workers, runtime.GOMAXPROCS(0)),
+		CallsPerSecond: cmp.Or(l.CallsPerSecond, vars.Positive("LIOP_RATE_LIMIT", 100, 1e9)),
+		SessionCalls:   cmp.Or(l.SessionCalls, vars.Int("LIOP_QUERY_BUDGET", 0, 1, math.MaxInt32)),
 	}
-	return Limits{
-		PayloadBytes: cmp.Or(l.PayloadBytes, d.PayloadBytes), ResultBytes: cmp.Or(l.ResultBytes, d.ResultBytes),
-		Nesting: cmp.Or(l.Nesting, d.Nesting), Time: cmp.Or(l.Time, d.Time), HeapMB: cmp.Or(l.HeapMB, d.HeapMB),
-		Fuel: cmp.Or(l.Fuel, d.Fuel), FuelPerRow: cmp.Or(l.FuelPerRow, d.FuelPerRow), Workers: cmp.Or(l.Workers, d.Workers),
-	}, nil
+	return l, errors.Join(invalid, vars.Err())
 }
 
 func (l Limits) sandbox() sandbox.Limits {

@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -20,6 +21,9 @@ import (
 func (d *Dataset) analyze(ctx context.Context, call protocol.Call) (*protocol.Result, error) {
 	s, version, now := d.server, d.current.Load(), time.Now()
 
+	if err := s.callers.countLogicCall(ctx); err != nil {
+		return nil, err
+	}
 	arguments, err := s.logicArguments(call.Arguments)
 	if err != nil {
 		return nil, err
@@ -28,11 +32,12 @@ func (d *Dataset) analyze(ctx context.Context, call protocol.Call) (*protocol.Re
 	if err != nil {
 		return nil, err
 	}
-	tree, err := s.guardian.Check(program.Body)
-	if err != nil {
-		return nil, inPayload(err, program)
+	var out sandbox.Output
+	if program.IsModule() {
+		out, err = d.runModule(ctx, version, program, arguments.Params, now)
+	} else {
+		out, err = d.runScript(ctx, version, program, arguments.Params, now)
 	}
-	out, err := version.image.Run(ctx, sandbox.Job{Program: tree, Params: arguments.Params, Now: now})
 	if err != nil {
 		return nil, s.shieldError(inPayload(err, program))
 	}
@@ -48,6 +53,30 @@ func (d *Dataset) analyze(ctx context.Context, call protocol.Call) (*protocol.Re
 	), nil
 }
 
+func (d *Dataset) runScript(ctx context.Context, v *version, program envelope.Program, params json.RawMessage, now time.Time) (sandbox.Output, error) {
+	if len(program.Body) > d.server.limits.PayloadBytes {
+		return sandbox.Output{}, d.server.tooLarge()
+	}
+	tree, err := d.server.guardian.Check(program.Body)
+	if err != nil {
+		return sandbox.Output{}, err
+	}
+	return v.image.Run(ctx, sandbox.Job{Program: tree, Params: params, Now: now})
+}
+
+func (d *Dataset) runModule(ctx context.Context, v *version, program envelope.Program, params json.RawMessage, now time.Time) (sandbox.Output, error) {
+	wasm, err := program.Module()
+	if err != nil {
+		return sandbox.Output{}, err
+	}
+	return v.image.RunModule(ctx, sandbox.ModuleJob{Wasm: wasm, Params: params, Now: now})
+}
+
+func (s *Server) tooLarge() error {
+	return protocol.Refuse(protocol.ErrLimit, "a program and its params may each be %d KiB, and a module %d KiB; send a shorter one, with no data in it",
+		s.limits.PayloadBytes>>10, s.limits.ModuleBytes>>10)
+}
+
 func (s *Server) logicArguments(raw json.RawMessage) (protocol.LogicArguments, error) {
 	const usage = `pass {"payload": "<JavaScript>"}, and optionally "params": {...}`
 	var arguments protocol.LogicArguments
@@ -59,14 +88,17 @@ func (s *Server) logicArguments(raw json.RawMessage) (protocol.LogicArguments, e
 	if arguments.Params = bytes.TrimSpace(arguments.Params); len(arguments.Params) == 0 || string(arguments.Params) == "null" {
 		arguments.Params = json.RawMessage("{}")
 	}
+	maxPayload := s.limits.PayloadBytes
+	if envelope.MayHoldModule(arguments.Payload) {
+		maxPayload = base64.StdEncoding.EncodedLen(s.limits.ModuleBytes)
+	}
 	switch {
 	case arguments.Payload == "":
 		return arguments, protocol.Refuse(protocol.ErrInvalid, "there is no payload; %s", usage)
 	case arguments.Params[0] != '{':
 		return arguments, protocol.Refuse(protocol.ErrInvalid, "params is not an object; %s", usage)
-	case max(len(arguments.Payload), len(arguments.Params)) > s.limits.PayloadBytes:
-		return arguments, protocol.Refuse(protocol.ErrLimit,
-			"the payload or params is over %d KiB; send a shorter program, with no data in it", s.limits.PayloadBytes>>10)
+	case len(arguments.Payload) > maxPayload || len(arguments.Params) > s.limits.PayloadBytes:
+		return arguments, s.tooLarge()
 	}
 	return arguments, nil
 }

@@ -47,6 +47,7 @@ type Server struct {
 	guardian *guardian.Guardian
 	pool     *sandbox.Pool
 	shield   *pii.Shield
+	callers  *callers
 	watchers protocol.Watchers
 	// invalid is a fault in the options, which adding a table reports.
 	invalid error
@@ -76,6 +77,7 @@ func New(name string, options *Options) *Server {
 		guardian: guardian.New(limits.Nesting),
 		pool:     sandbox.NewPool(limits.Workers, limits.sandbox()),
 		shield:   pii.NewShield(o.Rules, o.ForbiddenKeys),
+		callers:  newCallers(limits),
 		invalid:  invalid,
 	}
 	if s.key == nil {
@@ -130,6 +132,7 @@ func (s *Server) Close() error {
 	for _, dataset := range datasets {
 		dataset.close()
 	}
+	s.pool.Close()
 	return err
 }
 

@@ -46,6 +46,9 @@ func (s *Server) CallTool(ctx context.Context, call protocol.Call) (result *prot
 	if err != nil {
 		return nil, err
 	}
+	if err := s.callers.admit(ctx); err != nil {
+		return nil, err
+	}
 	defer func() {
 		if failure := recover(); failure != nil {
 			s.log.Error("a tool panicked", "tool", t.name, "panic", failure)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -64,6 +65,14 @@ func awaitTool(ctx context.Context, routes *router.Router, name string, limit ti
 	}
 }
 
+// payloadOf takes a file for JavaScript, unless it is a WebAssembly module.
+func payloadOf(file []byte) string {
+	if bytes.HasPrefix(file, []byte("\x00asm")) {
+		return protocol.ModulePayload(file)
+	}
+	return string(file)
+}
+
 func logicArguments(program string, params json.RawMessage) json.RawMessage {
 	arguments, _ := json.Marshal(protocol.LogicArguments{Payload: program, Params: params}) // params is checked JSON
 	return arguments
@@ -73,8 +82,8 @@ func callCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "call TOOL FILE",
 		Short: "Run a program on a tool of the mesh, and print the verified result",
-		Long: `Run the JavaScript in FILE (- for standard input) with a logic tool. For any
-other tool, FILE holds the arguments as a JSON object. A refusal exits with 1.`,
+		Long: `Run the JavaScript or WASI module in FILE (- for standard input) with a logic
+tool. For any other tool, FILE holds the arguments as a JSON object. A refusal exits with 1.`,
 		Example: "  echo 'return env.records.length' | liop call Analyze_HFT_Market_Data -",
 		Args:    withUsage(cobra.ExactArgs(2)),
 	}
@@ -98,7 +107,7 @@ other tool, FILE holds the arguments as a JSON object. A refusal exits with 1.`,
 		tool := awaitTool(ctx, routes, name, time.Second)
 		switch {
 		case tool.Logic || tool.Name == "":
-			call.Arguments = logicArguments(string(input), params)
+			call.Arguments = logicArguments(payloadOf(input), params)
 		case params != nil:
 			return fmt.Errorf("%s runs no program, so it takes no --params; put its arguments in FILE", name)
 		default:

@@ -43,7 +43,7 @@ func verifyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if want.Payload = string(payload); want.Payload == "" {
+			if want.Payload = payloadOf(payload); want.Payload == "" {
 				return errors.New("the --program file is empty; give the program that was run")
 			}
 		}

@@ -20,6 +20,8 @@ const (
 
 	// A few bytes can declare billions of locals, and the compiler allocates for each.
 	maxLocals = 1 << 20
+	// The compiler cannot be stopped within a function.
+	maxBody = 512 << 10
 	// Filling or copying 2^bulkShift bytes takes about as long as one turn of a loop.
 	bulkShift = 5
 )
@@ -29,6 +31,9 @@ func (w *rewriter) code(r *reader) []byte {
 	var out []byte
 	for range r.count() {
 		body := &reader{data: r.sized()}
+		if len(body.data) > maxBody {
+			body.fail("over %d KiB of code", maxBody>>10)
+		}
 		for range body.count() {
 			if w.locals += uint64(body.uint32()); w.locals > maxLocals {
 				body.fail("over %d locals", maxLocals)

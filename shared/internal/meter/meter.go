@@ -39,16 +39,17 @@ type Options struct {
 }
 
 const (
-	sectionCustom  = 0
-	sectionType    = 1
-	sectionImport  = 2
-	sectionTable   = 4
-	sectionMemory  = 5
-	sectionGlobal  = 6
-	sectionExport  = 7
-	sectionStart   = 8
-	sectionElement = 9
-	sectionCode    = 10
+	sectionCustom    = 0
+	sectionType      = 1
+	sectionImport    = 2
+	sectionTable     = 4
+	sectionMemory    = 5
+	sectionGlobal    = 6
+	sectionExport    = 7
+	sectionStart     = 8
+	sectionElement   = 9
+	sectionCode      = 10
+	sectionDataCount = 12
 
 	kindFunc   = 0
 	kindMemory = 2
@@ -117,6 +118,10 @@ func (w *rewriter) split(module []byte) error {
 			r.fail("unexpected section %d", id)
 		} else if id != sectionCustom {
 			found[id] = content
+			// The runtime allocates for the length that a section declares.
+			if section := (&reader{data: content}); id != sectionStart && id != sectionDataCount && section.count() == 0 && section.err != nil {
+				r.fail("section %d is cut short", id)
+			}
 		}
 	}
 	empty := []byte{0}

@@ -24,6 +24,9 @@ type Image struct {
 	snapshot      *quickjs.Snapshot
 	start, finish quickjs.Value
 	fuel          int64
+	// rows and hidden are the input of a caller's module.
+	rows   *table.Table
+	hidden func(path, name string) bool
 
 	mu     sync.Mutex
 	idle   []*quickjs.VM
@@ -40,6 +43,7 @@ func (p *Pool) Load(ctx context.Context, rows *table.Table, hidden func(path, na
 	} else if err != nil {
 		return nil, err
 	}
+	img.rows, img.hidden = rows, hidden
 	img.fuel += p.limits.FuelPerRow * int64(rows.Len())
 	return img, nil
 }

@@ -15,6 +15,7 @@ type Pool struct {
 	limits   Limits
 	workers  chan struct{}
 	admitted chan struct{}
+	modules  moduleCache
 }
 
 // NewPool returns a pool with that many workers.
