@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/netip"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
+	"time"
 
 	"github.com/liop/liop/shared/env"
 	"github.com/liop/liop/shared/identity"
@@ -20,20 +23,57 @@ func ReadScale(vars *env.Reader) float64 {
 }
 
 // Main is the whole program of a lone node: it serves as the environment says
-// until SIGINT or SIGTERM, and returns the exit status.
+// until SIGINT or SIGTERM, and returns the exit status. With the argument
+// "health" it asks a node under the same environment for its /health instead.
 func (n *Node) Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if err := n.run(ctx); err != nil && ctx.Err() == nil {
+	if err := n.run(ctx, os.Args[1:]); err != nil && ctx.Err() == nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
 	return 0
 }
 
-func (n *Node) run(ctx context.Context) error {
+func (n *Node) run(ctx context.Context, args []string) error {
 	options, err := optionsFromEnv()
+	switch {
+	case err != nil:
+		return err
+	case len(args) == 0:
+		return n.serve(ctx, options)
+	case slices.Equal(args, []string{"health"}):
+		return probeHealth(ctx, options)
+	}
+	return fmt.Errorf("unknown arguments %q; give none to serve, or health to check a running node", args)
+}
+
+// probeHealth is a container's health check, since the image has no other HTTP client.
+func probeHealth(ctx context.Context, options *Options) error {
+	host := options.Host
+	if !host.IsValid() || host.IsUnspecified() {
+		host = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	}
+	url := "http://" + netip.AddrPortFrom(host, options.Ports.HTTP).String() + "/health"
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
+		return err
+	}
+	direct := http.Client{Timeout: 2 * time.Second, Transport: &http.Transport{}} // never through HTTP_PROXY
+	response, err := direct.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s answered with status %d", url, response.StatusCode)
+	}
+	return nil
+}
+
+func (n *Node) serve(ctx context.Context, options *Options) error {
+	var err error
+	if options.Home, err = identity.Home(); err != nil {
 		return err
 	}
 	running, err := n.Start(ctx, options)
@@ -58,13 +98,10 @@ func optionsFromEnv() (*Options, error) {
 			Libp2p: vars.Port("LIOP_LIBP2P_PORT", 4000),
 			GRPC:   vars.Port("LIOP_GRPC_PORT", 50051),
 		},
-		NexusURL: vars.NexusURL(NexusURL),
-		Scale:    ReadScale(&vars),
-		Logger:   env.NewLogger(os.Stderr, vars.LogLevel()),
+		NexusURL:     vars.NexusURL(NexusURL),
+		AllowedHosts: readAllowedHosts(),
+		Scale:        ReadScale(&vars),
+		Logger:       env.NewLogger(os.Stderr, vars.LogLevel()),
 	}
-	err := vars.Err()
-	if err == nil {
-		options.Home, err = identity.Home()
-	}
-	return options, err
+	return options, vars.Err()
 }
