@@ -79,7 +79,7 @@ func TestProgressThenCancellation(t *testing.T) {
 		response := c.modern("tools/call", "echo").open(http.MethodPost, modernProgressCall)
 		wantIn(t, response.next(), firstProgress)
 		wantIn(t, c.post(503, initializeLine), "busy: 1 requests")
-		response.hangUp()
+		_ = response.hangUp()
 		awaitStop()
 	})
 }
