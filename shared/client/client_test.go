@@ -211,17 +211,29 @@ func TestABadToolIsHiddenAlone(t *testing.T) {
 	}
 }
 
+// A nexusURL serves the /health of whichever Nexus it holds.
+type nexusURL struct {
+	*httptest.Server
+	nexus atomic.Pointer[mesh.Node]
+}
+
+func newNexusURL(t *testing.T) *nexusURL {
+	web := &nexusURL{}
+	web.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if node := web.nexus.Load(); node != nil {
+			mesh.HealthHandler(node, protocol.Info{}, nil).ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(web.Close)
+	return web
+}
+
 func TestEveryStartOrder(t *testing.T) {
 	for _, order := range []string{"xna", "xan", "nxa", "nax", "axn", "anx"} {
 		t.Run(order, func(t *testing.T) {
 			t.Parallel()
-			var nexus atomic.Pointer[mesh.Node]
-			web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				if node := nexus.Load(); node != nil {
-					mesh.HealthHandler(node, protocol.Info{}, nil).ServeHTTP(w, r)
-				}
-			}))
-			t.Cleanup(web.Close)
+			web := newNexusURL(t)
+			nexus := &web.nexus
 			var c *client.Client
 			for _, part := range order {
 				switch part {

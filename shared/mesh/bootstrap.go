@@ -95,11 +95,39 @@ func parseBootstraps(opts *Options) ([]*bootstrap, error) {
 
 // allowHost opens the gate to a host name or IP address, and returns its addresses.
 func allowHost(ctx context.Context, g *gate, host string) ([]netip.Addr, error) {
-	ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+	ips, err := lookUpHost(ctx, host)
 	for _, ip := range ips {
 		g.allow(ip)
 	}
 	return ips, err
+}
+
+// lookUpHost asks again while earlier questions are open, and takes the first
+// reply. Docker passes an absent container's name to outside servers, which may
+// stay silent for long after the container has started.
+func lookUpHost(ctx context.Context, host string) ([]netip.Addr, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	type reply struct {
+		ips []netip.Addr
+		err error
+	}
+	first := make(chan reply, 1)
+	for {
+		go func() {
+			// A resolver of its own, since one resolver merges questions for the same name.
+			ips, err := new(net.Resolver).LookupNetIP(ctx, "ip", host)
+			select {
+			case first <- reply{ips, err}:
+			default:
+			}
+		}()
+		select {
+		case r := <-first:
+			return r.ips, r.err
+		case <-time.After(maxRetry):
+		}
+	}
 }
 
 // AwaitBootstrap waits until a bootstrap peer is connected or each has failed

@@ -123,7 +123,7 @@ func Start(ctx context.Context, opts *Options) (*Node, error) {
 			return nil, errors.Join(err, n.Close())
 		}
 	}
-	n.host.Network().Notify(&network.NotifyBundle{DisconnectedF: n.disconnected})
+	n.host.Network().Notify(&network.NotifyBundle{ConnectedF: dropDeadConnections, DisconnectedF: n.disconnected})
 	n.work.Go(n.keepAnnouncing)
 	for _, b := range n.bootstraps {
 		n.work.Go(func() { n.keepConnected(b) })

@@ -6,11 +6,41 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/p2p/protocol/ping"
 	manet "github.com/multiformats/go-multiaddr/net"
+	"github.com/multiformats/go-multistream"
 )
+
+// probeTimeout leaves a returning node time to be callable within 2 s.
+const probeTimeout = 750 * time.Millisecond
+
+// dropDeadConnections runs for each new connection. A peer that was cut off comes
+// back before its old connection has timed out, and libp2p would go on sending
+// its gossip and circuits there.
+func dropDeadConnections(swarm network.Network, fresh network.Conn) {
+	if fresh.Stat().Direction != network.DirInbound {
+		return
+	}
+	for _, old := range swarm.ConnsToPeer(fresh.RemotePeer()) {
+		// Two peers that dial each other at once have two connections of one age.
+		if fresh.Stat().Opened.Sub(old.Stat().Opened) > probeTimeout {
+			go closeUnlessAnswering(old)
+		}
+	}
+}
+
+func closeUnlessAnswering(conn network.Conn) {
+	hangUp := time.AfterFunc(probeTimeout, func() { _ = conn.Close() })
+	defer hangUp.Stop()
+	if stream, err := conn.NewStream(context.Background()); err == nil {
+		_ = multistream.SelectProtoOrFail(ping.ID, stream) // any answer will do
+		_ = stream.Reset()
+	}
+}
 
 // reach connects to a peer, asking the DHT for its addresses if none is known.
 func (n *Node) reach(ctx context.Context, id peer.ID) error {

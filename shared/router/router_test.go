@@ -148,3 +148,36 @@ func BenchmarkNew(b *testing.B) {
 		b.StartTimer()
 	}
 }
+
+func TestQueryBudget(t *testing.T) {
+	t.Setenv("LIOP_TOKEN_B", "")
+	nexus, service := meshtest.Nexus(t), meshtest.NewService("a")
+	catalog := meshtest.Catalog("sum", "plain")
+	catalog.Tools[1].Logic = false
+	service.SetCatalog(catalog)
+	meshtest.Join(t, nexus, service, admin.Public())
+	meshtest.Join(t, nexus, meshtest.NewService("b", "locked"), nil)
+	opts := through(nexus, 2)
+	opts.QueryBudget = 2
+	r := start(t, opts)
+	const payload = `{"payload":"return 1"}`
+	for i, step := range []struct {
+		tool, arguments string
+		want            error
+	}{
+		{"locked", payload, protocol.ErrUnauthorized},
+		{"summ", payload, protocol.ErrNotFound},
+		{"sum", payload, nil},
+		{"LiopCall", `{"tool":"sum","arguments":` + payload + `}`, nil},
+		{"sum", payload, protocol.ErrLimit},
+		{"plain", payload, nil},
+	} {
+		_, err := call(t, r, step.tool, step.arguments)
+		if !errors.Is(err, step.want) || errors.Is(err, protocol.ErrLimit) && !strings.Contains(err.Error(), "LIOP_QUERY_BUDGET") {
+			t.Errorf("call %d: got %v, want %v", i, err, step.want)
+		}
+	}
+	if got := status(t, r).QueryBudget; got != (router.QueryBudget{Limit: 2, Used: 2}) || service.Calls.Load() != 3 {
+		t.Errorf("got %+v after %d calls", got, service.Calls.Load())
+	}
+}

@@ -108,6 +108,7 @@ func runDemo(cmd *cobra.Command, once, freePorts bool) error {
 // askDemo puts the questions through the agent's router, holding the tokens in variables.
 func askDemo(cmd *cobra.Command, settings *agent.Settings, variables map[string]string) error {
 	options := settings.RouterOptions()
+	options.QueryBudget = 0 // it is for the user's sessions
 	options.Token = func(node string) string { return variables[admin.TokenVariable(node)] }
 	routes := router.New(options)
 	defer routes.Close()
