@@ -10,11 +10,12 @@ x-node: &node
   security_opt: ["no-new-privileges:true"]
   # Room for what a node keeps only until it stops.
   tmpfs: ["/tmp:size=64m,mode=1777"]
-  environment:
+  environment: &environment
     LIOP_NEXUS_URL: http://nexus:3000
     LIOP_DATASET_SCALE: ${LIOP_DATASET_SCALE:-1}
     LIOP_LOG_LEVEL: ${LIOP_LOG_LEVEL:-info}
     LIOP_QUERY_BUDGET: ${LIOP_QUERY_BUDGET:-}
+    LIOP_RATE_LIMIT: ${LIOP_RATE_LIMIT:-}
   healthcheck:
     # Each node's program has this mode, and it probes whichever node the container runs.
     test: [CMD, nexus, health]
@@ -28,6 +29,10 @@ services:
     <<: *node
     build: . # for all four
     command: [nexus]
+    environment:
+      <<: *environment
+      # The way in for a host that cannot reach containers' own addresses.
+      LIOP_ANNOUNCE: /ip4/127.0.0.1/tcp/13001
     ports: ["127.0.0.1:13000:3000", "127.0.0.1:13001:4000"]
     volumes: ["nexus:/data"]
   vault:

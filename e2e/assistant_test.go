@@ -132,7 +132,7 @@ func (a *assistant) count(rows int, nodes ...*demo.Node) error {
 			return err
 		}
 		margin := float64(countMargin)
-		if node == demo.Oracle {
+		if node != demo.Vault && node != demo.Bank {
 			margin = 0
 		}
 		if got, err := strconv.ParseFloat(result, 64); err != nil || math.Abs(got-float64(rows)) > margin {

@@ -4,8 +4,11 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,17 +46,23 @@ func composeUp(t *testing.T) {
 
 func service(node *demo.Node) string { return strings.ToLower(node.Name) }
 
-// healthyPeer returns the peer id in the /health of a node on its demo port.
-func healthyPeer(node *demo.Node) (string, error) {
+// A place is where a node's /health says that it is on the mesh.
+type place struct {
+	PeerID     string
+	Multiaddrs []string
+}
+
+// askHealth asks a node on its demo port.
+func askHealth(node *demo.Node) (place, error) {
 	web := http.Client{Timeout: time.Second}
 	response, err := web.Get(fmt.Sprintf("http://127.0.0.1:%d/health", node.Ports.HTTP))
 	if err != nil {
-		return "", err
+		return place{}, err
 	}
 	defer response.Body.Close()
-	var health struct{ Mesh struct{ PeerID string } }
+	var health struct{ Mesh place }
 	err = json.NewDecoder(response.Body).Decode(&health)
-	return health.Mesh.PeerID, err
+	return health.Mesh, err
 }
 
 // awaitHealth returns the four peer ids once each node is up.
@@ -61,8 +70,9 @@ func awaitHealth(t *testing.T) []string {
 	t.Helper()
 	ids := make([]string, len(allNodes))
 	for i, node := range allNodes {
-		within(t, time.Now(), patience, node.Name+" is healthy", func() (err error) {
-			ids[i], err = healthyPeer(node)
+		within(t, time.Now(), patience, node.Name+" is healthy", func() error {
+			found, err := askHealth(node)
+			ids[i] = found.PeerID
 			return err
 		})
 	}
@@ -101,6 +111,16 @@ func TestCompose(t *testing.T) {
 			}
 		}
 	})
+	t.Run("the Nexus announces its published port", func(t *testing.T) {
+		nexus, err := askHealth(demo.Nexus)
+		must(t, err)
+		published := fmt.Sprintf("/ip4/127.0.0.1/tcp/%d/p2p/%s", demo.Nexus.Ports.Libp2p, nexus.PeerID)
+		if !slices.Contains(nexus.Multiaddrs, published) {
+			t.Fatalf("no %s in %v", published, nexus.Multiaddrs)
+		}
+		agent := connectCommand(t, hostCommand(t, demoTokens, published))
+		agent.awaitAnswers(time.Now(), firstAnswerBound, fullRows, demo.DataNodes()...)
+	})
 	t.Run("relay", testRelay)
 	t.Run("mcp", testNexusMCP)
 	t.Run("hardening", testHardening)
@@ -125,10 +145,16 @@ func testRelay(t *testing.T) {
 	agent := outside.startAgent()
 	agent.awaitAnswers(time.Now(), firstAnswerBound, fullRows, demo.DataNodes()...)
 	for _, node := range demo.DataNodes() {
-		if via := agent.provider(node).Via; via != "libp2p" && via != "relay" {
+		if via := agent.provider(node).Via; via != "libp2p" {
 			t.Errorf("calls to %s go by %q, want a stream through the Nexus", node.Name, via)
 		}
 	}
+
+	// An owner's node on this host's loopback, which no container can dial.
+	table := filepath.Join(t.TempDir(), "birds.csv")
+	must(t, os.WriteFile(table, []byte("mass\n3\n4\n"), 0o600))
+	startProcess(t, hostCommand(t, nil, "serve", table, "--policy", "open", "--mesh", "--public", "--relay"))
+	agent.awaitAnswers(time.Now(), patience, 2, &demo.Node{Name: "birds", Tool: "analyze_birds"})
 }
 
 // headers is a transport that adds itself to each request.
@@ -226,9 +252,14 @@ func testThirtyAgents(t *testing.T) {
 		agents[i] = startAgent(t, "LIOP_DOCKER_MAP=true")
 	}
 	for _, agent := range agents {
-		within(t, time.Now(), leaveBound, "an agent lists every tool", func() error { return agent.lists(true, demo.DataNodes()...) })
 		must(t, agent.count(fullRows, demo.Oracle))
 	}
+	within(t, time.Now(), leaveBound, "each agent lists every tool", func() (err error) {
+		for _, agent := range agents {
+			err = errors.Join(err, agent.lists(true, demo.DataNodes()...))
+		}
+		return err
+	})
 	for i, agent := range agents {
 		if nexus := agent.status().Bootstraps[0]; !nexus.Connected {
 			t.Errorf("agent %d is not connected to the Nexus: %s", i, nexus.Error)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
-	"os"
 	"strings"
 
 	"github.com/liop/liop/shared/admin"
@@ -16,10 +15,6 @@ import (
 
 // tokenHeaderPrefix, followed by a node's name, is a header in its canonical form.
 const tokenHeaderPrefix = "Liop-Token-"
-
-func readAllowedHosts() []string {
-	return strings.Fields(strings.ReplaceAll(os.Getenv("LIOP_ALLOWED_HOSTS"), ",", " "))
-}
 
 // startGateway returns /mcp for the Nexus whose HTTP server is at nexus: an agent
 // that joins as any other does, and has no tokens but those of the request in hand.

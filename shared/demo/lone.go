@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -99,9 +100,16 @@ func optionsFromEnv() (*Options, error) {
 			GRPC:   vars.Port("LIOP_GRPC_PORT", 50051),
 		},
 		NexusURL:     vars.NexusURL(NexusURL),
-		AllowedHosts: readAllowedHosts(),
+		Announce:     readList("LIOP_ANNOUNCE"),
+		WAN:          vars.Bool("LIOP_WAN", false),
+		AllowedHosts: readList("LIOP_ALLOWED_HOSTS"),
 		Scale:        ReadScale(&vars),
 		Logger:       env.NewLogger(os.Stderr, vars.LogLevel()),
 	}
 	return options, vars.Err()
+}
+
+// readList reads a variable whose items are parted by commas or spaces.
+func readList(name string) []string {
+	return strings.Fields(strings.ReplaceAll(os.Getenv(name), ",", " "))
 }

@@ -38,6 +38,9 @@ type Options struct {
 	Ports Ports
 	// NexusURL is the mesh that a data node joins.
 	NexusURL string
+	// Announce and WAN are as in [mesh.Options].
+	Announce []string
+	WAN      bool
 	// Scale times 100,000 is the number of rows. Zero means 1.
 	Scale float64
 	// AllowedHosts are the names, besides those of loopback, under which the Nexus serves /mcp.
@@ -101,12 +104,14 @@ func (n *Node) start(ctx context.Context, o Options, running *Running) error {
 	if err != nil {
 		return err
 	}
-	join := &mesh.Options{Key: key, Listen: []string{listen.String()}, NexusURL: o.NexusURL, Logger: o.Logger}
+	join := &mesh.Options{
+		Key: key, Listen: []string{listen.String()}, Announce: o.Announce, NexusURL: o.NexusURL, WAN: o.WAN, Logger: o.Logger,
+		Relay: true, // the Nexus relays, and the others can be reached through it
+	}
 
 	var peer *mesh.Node
 	tools := []string{}
 	if n.load == nil {
-		join.Relay = true
 		if peer, err = mesh.Start(ctx, join); err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ type serveFlags struct {
 	policy, name, listen string
 	identifiers          []string
 	bootstrap            *[]string
-	mesh, public         bool
+	mesh, public, relay  bool
 }
 
 func serveCommand() *cobra.Command {
@@ -47,7 +47,7 @@ passes the PII Shield. Use it for data about nobody.`,
 		Annotations: serverAnnotations(),
 		Args:        withUsage(cobra.MinimumNArgs(1)),
 		RunE: func(cmd *cobra.Command, sources []string) error {
-			for _, name := range []string{"listen", "public", "bootstrap"} {
+			for _, name := range []string{"listen", "public", "relay", "bootstrap"} {
 				if cmd.Flags().Changed(name) && !flags.mesh {
 					return fmt.Errorf("--%s is for a node on a mesh; add --mesh", name)
 				}
@@ -62,6 +62,7 @@ passes the PII Shield. Use it for data about nobody.`,
 	set.StringVar(&flags.name, "name", "", "the node's `NAME`, which gives its key and LIOP_TOKEN_<NAME> (default: the first table's)")
 	set.StringVar(&flags.listen, "listen", "127.0.0.1", "the `ADDRESS` for peers to dial: IP, IP:PORT or a multiaddr")
 	set.BoolVar(&flags.public, "public", false, "take calls from any peer, with no token")
+	set.BoolVar(&flags.relay, "relay", false, "also take calls through the Nexus, from peers that cannot reach this node")
 	flags.bootstrap = bootstrapFlag(cmd)
 	return cmd
 }
@@ -81,6 +82,7 @@ func serve(ctx context.Context, sources []string, flags *serveFlags) error {
 		return err
 	}
 	join := settings.MeshOptions()
+	join.Relay = flags.relay
 	if err := setListeners(join, flags.listen); err != nil {
 		return err
 	}
