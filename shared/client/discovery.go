@@ -18,6 +18,7 @@ const (
 	minPoll      = 25 * time.Millisecond
 	maxFirstPoll = 200 * time.Millisecond
 	maxPoll      = 5 * time.Second
+	roundWait    = 500 * time.Millisecond
 	// stragglerWait is how long peers that do not answer can prolong first
 	// discovery, once the expected nodes have.
 	stragglerWait = time.Second
@@ -63,10 +64,7 @@ func (c *Client) keepLooking() {
 		c.endDiscovery()
 	}
 	for delay := minPoll; ; delay = min(2*delay, maxPoll) {
-		c.lookUp(c.ctx, mesh.ManifestCapability, false)
-		if c.foundExpected() {
-			c.endDiscovery()
-		}
+		c.runRound()
 		if c.discovered.Err() == nil {
 			delay = min(delay, maxFirstPoll)
 		}
@@ -77,6 +75,22 @@ func (c *Client) keepLooking() {
 		case <-c.ctx.Done():
 			return
 		}
+	}
+}
+
+// runRound looks for nodes. It returns early from a round that a silent peer
+// holds up, so that the next can find those that have joined since.
+func (c *Client) runRound() {
+	finished := make(chan struct{})
+	c.work.Go(func() {
+		defer close(finished)
+		if c.lookUp(c.ctx, mesh.ManifestCapability, false); c.foundExpected() {
+			c.endDiscovery()
+		}
+	})
+	select {
+	case <-finished:
+	case <-time.After(roundWait):
 	}
 }
 

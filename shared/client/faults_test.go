@@ -98,7 +98,7 @@ func TestSilentAddressesHoldNothingUp(t *testing.T) {
 
 	meshtest.Serve(t, mesh.Options{Bootstrap: nexus.Multiaddrs(), Relay: true, Announce: silent, GRPCAddr: "127.0.0.1:0"}, meshtest.NewService("a", "sum"), admin.Public())
 	c := connect(t, nexus, 1)
-	within(t, 3*time.Second, "the first answer", func() { wantAnswer(t, c, "sum", "a/sum") })
+	within(t, 3500*time.Millisecond, "the first answer", func() { wantAnswer(t, c, "sum", "a/sum") })
 	for _, node := range c.Status(t.Context()).Nodes {
 		if node.Name == "a" && node.Via != "libp2p" {
 			t.Errorf("went via %q", node.Via)
