@@ -10,7 +10,7 @@ type Caller struct {
 	TokenID string
 	// Session is the same for every call on one connection, and for no other.
 	Session string
-	// Address is the far end of the connection, which may be a relay.
+	// Address is the far end of the connection: ip:port, or a peer id for a relayed one.
 	Address string
 }
 

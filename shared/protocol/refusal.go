@@ -15,6 +15,9 @@ const (
 	ErrGuardian     Reason = "forbidden code"    // the program reaches for the host
 	ErrThrown       Reason = "program failed"    // the program, or a plain tool, threw
 	ErrLimit        Reason = "limit exceeded"    // fuel, time, memory or size
+	ErrNotLifted    Reason = "not an aggregate"  // a private or exact table cannot answer this use of its rows
+	ErrColumn       Reason = "bad column"        // no such column, or an identifier used as data
+	ErrBudget       Reason = "budget spent"      // the table's privacy budget cannot pay for the call
 	ErrEgress       Reason = "egress violation"  // the PII Shield stopped the result
 	ErrBusy         Reason = "busy"              // try again later
 	ErrUnauthorized Reason = "unauthorized"      // no token, a wrong one or a revoked one
