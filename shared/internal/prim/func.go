@@ -1,7 +1,9 @@
 package prim
 
+import "math"
+
 // MaxText bounds, in bytes, a string that a function makes longer than its
-// arguments. A longer result is undefined.
+// arguments. A longer result is cut short, so that it is still Text.
 const MaxText = 4096
 
 // An Eval computes a function. It is pure and total: it returns undefined where
@@ -38,3 +40,58 @@ var functions = map[string]*Func{}
 //     group's number; undefined if there is no match), regexp.replace (and a replacement),
 //     regexp.splitCount and regexp.splitAt (and i).
 func Find(name string) *Func { return functions[name] }
+
+// define adds a function that needs no preparation.
+func define(name string, cost, costPerByte int, result func([]Type) Type, eval Eval) {
+	functions[name] = &Func{name, result, func([]*Value) (Eval, error) { return eval, nil }, cost, costPerByte}
+}
+
+func always(result Type) func([]Type) Type { return func([]Type) Type { return result } }
+
+// on types a method, which is undefined for a receiver of another type.
+func on(receiver, result Type) func([]Type) Type {
+	return func(args []Type) Type {
+		switch kind := typeAt(args, 0); {
+		case kind&receiver == 0:
+			return Undefined
+		case kind != receiver:
+			return result | Undefined
+		}
+		return result
+	}
+}
+
+func typeAt(args []Type, i int) Type {
+	if i < len(args) {
+		return args[i]
+	}
+	return Undefined
+}
+
+// arg returns an argument, which must not be changed.
+func arg(args []Value, i int) *Value {
+	if i < len(args) {
+		return &args[i]
+	}
+	return &UndefinedValue
+}
+
+func number(args []Value, i int) float64 {
+	if i < len(args) && args[i].Type == Number {
+		return args[i].Num
+	}
+	return arg(args, i).ToNumber()
+}
+
+func text(args []Value, i int) string { return arg(args, i).ToString() }
+
+func given(args []Value, i int) bool { return arg(args, i).Type != Undefined }
+
+// integer is JavaScript's ToIntegerOrInfinity, within a range wider than any string.
+func integer(args []Value, i int) int {
+	const far = 1 << 30
+	if x := number(args, i); !math.IsNaN(x) {
+		return int(max(-far, min(x, far)))
+	}
+	return 0
+}
