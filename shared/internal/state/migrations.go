@@ -13,4 +13,37 @@ var migrations = []string{
 		revoked    INTEGER
 	) STRICT;
 	CREATE INDEX tokens_by_slug ON tokens (slug);`,
+
+	`CREATE TABLE accounts (
+		id      TEXT PRIMARY KEY,
+		granted INTEGER NOT NULL,
+		added   INTEGER NOT NULL,
+		spent   INTEGER NOT NULL,
+		seal    INTEGER NOT NULL
+	) STRICT;
+	CREATE TABLE account_names (
+		name    TEXT PRIMARY KEY,
+		account TEXT NOT NULL REFERENCES accounts
+	) STRICT;
+	CREATE TABLE facts (
+		account TEXT NOT NULL REFERENCES accounts,
+		name    TEXT NOT NULL,
+		value   BLOB NOT NULL,
+		seal    INTEGER NOT NULL,
+		PRIMARY KEY (account, name)
+	) STRICT;
+	CREATE TABLE snapshots (
+		id      TEXT PRIMARY KEY,
+		account TEXT NOT NULL REFERENCES accounts,
+		digest  BLOB NOT NULL,
+		sample  BLOB NOT NULL,
+		UNIQUE (account, digest)
+	) STRICT;
+	CREATE TABLE measurements (
+		id       INTEGER PRIMARY KEY AUTOINCREMENT,
+		account  TEXT NOT NULL REFERENCES accounts,
+		snapshot TEXT NOT NULL,
+		seal     INTEGER NOT NULL,
+		batch    BLOB NOT NULL
+	) STRICT;`,
 }

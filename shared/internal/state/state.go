@@ -45,6 +45,19 @@ func Open(home string) (*sql.DB, error) {
 	}
 }
 
+// Memory opens a state that lasts until it is closed, and that no other process sees.
+func Memory() (*sql.DB, error) {
+	db, err := sql.Open("sqlite", ":memory:")
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(1) // each connection would be a database of its own
+	if err := migrate(db, migrations); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
 func open(path string) (*sql.DB, error) {
 	if err := createPrivate(path); err != nil {
 		return nil, err
