@@ -38,7 +38,8 @@ var functions = map[string]*Func{}
 //   - string.splitCount (s, separator) and string.splitAt (s, separator, i).
 //   - With a constant source and flags after the string: regexp.test, regexp.group (and a
 //     group's number; undefined if there is no match), regexp.replace (and a replacement),
-//     regexp.splitCount and regexp.splitAt (and i).
+//     regexp.splitCount and regexp.splitAt (and i). Only regexp.replace heeds the flag g,
+//     and only regexp.test converts what is not a string. A group may be given by name.
 func Find(name string) *Func { return functions[name] }
 
 // define adds a function that needs no preparation.
@@ -58,6 +59,16 @@ func on(receiver, result Type) func([]Type) Type {
 			return result | Undefined
 		}
 		return result
+	}
+}
+
+// withOption types a method that is undefined only for a wrong receiver, or a wrong first argument.
+func withOption(receiver, result Type) func([]Type) Type {
+	return func(args []Type) Type {
+		if typeAt(args, 1) == Undefined {
+			return on(receiver, result&^Undefined)(args)
+		}
+		return on(receiver, result)(args)
 	}
 }
 
