@@ -26,7 +26,7 @@ func TestThresholdsDiffer(t *testing.T) {
 }
 
 func TestBadFlags(t *testing.T) {
-	for _, args := range [][]string{{"-rows", "10k"}, {"-via", "http"}, {"-calls", "0"}, {"stray"}} {
+	for _, args := range [][]string{{"-rows", "10k"}, {"-via", "http"}, {"-calls", "0"}, {"-policy", "shut"}, {"stray"}} {
 		if _, err := parseFlags(args); err == nil {
 			t.Errorf("accepted %q", args)
 		}
@@ -46,7 +46,7 @@ func TestMeasureChecksAnswers(t *testing.T) {
 		}
 	}
 	s := settings{policy: "open", calls: 3, limit: time.Minute}
-	agreed := program{"count", "return env.records.filter(r => r.age > $K).length"}
+	agreed := program{ID: "count", Code: "return env.records.filter(r => r.age > $K).length"}
 	if err := measure(r.targets, agreed, s); err != nil {
 		t.Fatal(err)
 	}

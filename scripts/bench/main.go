@@ -1,11 +1,14 @@
-// Bench times the corpus's speed programs on liop and on scripts/v8-baseline.
+// Bench times the corpus's speed programs on liop and on scripts/v8-baseline, and
+// their SQL twins on DuckDB.
 //
 //	go run ./scripts/bench -rows 1000,10000 -via stdio,mesh
+//	go run ./scripts/bench -rows 10000,1000000 -policy private -duckdb PATH
 //
 // Each figure is the median of warm calls over MCP stdio. The servers take turns
 // call by call, so a busy machine slows them alike, and no program is sent to a
 // server twice, so no cache can answer. Under the open policy every answer must
-// equal V8's. It needs go, node and python3.
+// equal V8's. Under private only the budget and the rate limit are raised. It
+// needs go, node and python3, and takes duckdb from PATH if it is there.
 package main
 
 import (
@@ -14,6 +17,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"os/signal"
 	"slices"
 	"strconv"
@@ -25,6 +29,7 @@ import (
 type settings struct {
 	rows   []int
 	policy string
+	duckdb string
 	via    []string
 	calls  int
 	limit  time.Duration
@@ -67,7 +72,9 @@ func parseFlags(args []string) (settings, error) {
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	rows := flags.String("rows", "1000,10000,100000", "table sizes, separated by commas")
 	via := flags.String("via", "stdio", "routes to the table: stdio, mesh or stdio,mesh")
-	flags.StringVar(&s.policy, "policy", "open", "the table's policy")
+	flags.StringVar(&s.policy, "policy", "open", "the table's policy: private, exact or open")
+	onPath, _ := exec.LookPath("duckdb")
+	flags.StringVar(&s.duckdb, "duckdb", onPath, "DuckDB's command-line program; empty leaves it out")
 	flags.IntVar(&s.calls, "calls", 200, "timed calls per program")
 	flags.DurationVar(&s.limit, "time", 5*time.Second, fmt.Sprintf("stop timing a program after this long, given %d calls", minCalls))
 	_ = flags.Parse(args) // exits on an error
@@ -82,6 +89,8 @@ func parseFlags(args []string) (settings, error) {
 	switch {
 	case slices.ContainsFunc(s.via, func(route string) bool { return route != viaStdio && route != viaMesh }):
 		return s, fmt.Errorf("-via: %q is not a route; write stdio, mesh or stdio,mesh", *via)
+	case !slices.Contains([]string{"private", "exact", "open"}, s.policy):
+		return s, fmt.Errorf("-policy: %q is not a policy; write private, exact or open", s.policy)
 	case s.calls < 1:
 		return s, errors.New("-calls must be at least 1")
 	case flags.NArg() > 0:
@@ -97,7 +106,7 @@ func benchTable(ctx context.Context, w *workspace, s settings, programs []progra
 	}
 	r := &rig{workspace: w, file: file, policy: s.policy}
 	defer r.close()
-	if err := r.start(ctx, s.via); err != nil {
+	if err := r.start(ctx, s); err != nil {
 		return err
 	}
 	for _, p := range programs {

@@ -21,7 +21,7 @@ func threshold(round int) string {
 	return strconv.FormatFloat(20+40*fraction, 'f', 9, 64)
 }
 
-// measure appends the program's median time to each target.
+// measure appends the program's first time and its median warm time to each target.
 func measure(targets []*target, p program, s settings) error {
 	round := 0
 	var times [][]float64
@@ -29,18 +29,22 @@ func measure(targets []*target, p program, s settings) error {
 		times = make([][]float64, len(targets))
 		start := time.Now()
 		for n := 0; n < s.calls && (n < minCalls || time.Since(start) < limit); n++ {
-			code := strings.ReplaceAll(p.Code, "$K", threshold(round))
+			withK := strings.NewReplacer("$K", threshold(round)).Replace
+			asked := program{Code: withK(p.Code), SQL: withK(p.SQL)}
 			results := make([]any, len(targets))
 			for turn := range targets {
 				i := (turn + round) % len(targets)
-				result, elapsed, err := targets[i].front.analyze(targets[i].tool, code)
+				result, elapsed, err := targets[i].ask(asked)
 				if err != nil {
 					return fmt.Errorf("%s: %w", targets[i].name, err)
 				}
 				results[i], times[i] = result, append(times[i], elapsed.Seconds())
+				if round == 0 {
+					targets[i].firsts = append(targets[i].firsts, elapsed.Seconds())
+				}
 			}
 			for i, result := range results {
-				if s.policy == "open" && !reflect.DeepEqual(result, results[0]) {
+				if s.policy == "open" && targets[i].name != duckDB && !reflect.DeepEqual(result, results[0]) {
 					return fmt.Errorf("with $K = %s, %s answered %v and V8 %v", threshold(round), targets[i].name, result, results[0])
 				}
 			}
@@ -82,12 +86,24 @@ func report(out io.Writer, programs []program, targets []*target) error {
 		row(p.ID, func(t *target) string { return milliseconds(t.medians[i]) })
 	}
 	row("geometric mean", func(t *target) string { return milliseconds(geometricMean(t.medians)) })
-	row("ratio to V8", func(t *target) string {
-		return fmt.Sprintf("%.2fx", geometricMean(t.medians)/geometricMean(targets[0].medians))
-	})
+	ratio := func(label string, base *target) {
+		row(label, func(t *target) string {
+			return fmt.Sprintf("%.2fx", geometricMean(t.medians)/geometricMean(base.medians))
+		})
+	}
+	named := map[string]*target{}
+	for _, t := range targets {
+		named[t.name] = t
+	}
+	ratio("ratio to V8", targets[0])
+	if named[duckDB] != nil {
+		ratio("ratio to DuckDB", named[duckDB])
+	}
+	for i, p := range programs {
+		row("first "+p.ID, func(t *target) string { return milliseconds(t.firsts[i]) })
+	}
 	row("peak RSS", func(t *target) string { return t.node.peakRSS() })
-	if len(targets) == 3 { // the baseline, stdio and the mesh
-		stdio, mesh := targets[1], targets[2]
+	if stdio, mesh := named[viaStdio], named[viaMesh]; stdio != nil && mesh != nil {
 		added := make([]float64, len(programs))
 		for i := range added {
 			added[i] = mesh.medians[i] - stdio.medians[i]

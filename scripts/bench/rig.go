@@ -24,11 +24,18 @@ const (
 
 // target is one way to ask about the table.
 type target struct {
-	name    string
-	tool    string
+	name string
+	// ask returns a program's result, and the time that it took.
+	ask     func(program) (any, time.Duration, error)
 	front   *process  // takes the calls
 	node    *process  // holds the table
 	medians []float64 // in seconds, by program
+	firsts  []float64 // the time of each program's first call
+}
+
+func mcpTarget(name, tool string, front, node *process) *target {
+	ask := func(p program) (any, time.Duration, error) { return front.analyze(tool, p.Code) }
+	return &target{name: name, ask: ask, front: front, node: node}
 }
 
 // rig is the servers of one table.
@@ -40,15 +47,26 @@ type rig struct {
 	closers        []func()
 }
 
-func (r *rig) start(ctx context.Context, via []string) error {
+func (r *rig) start(ctx context.Context, s settings) error {
 	err := r.startStdio(ctx, "v8-baseline", "analyze", "node", filepath.Join(r.root, "scripts/v8-baseline"), r.file)
-	if err == nil && slices.Contains(via, viaStdio) {
-		err = r.startStdio(ctx, viaStdio, liopTool, r.liop, "serve", r.file, "--policy", r.policy)
+	if err == nil && slices.Contains(s.via, viaStdio) {
+		err = r.startStdio(ctx, viaStdio, liopTool, r.serve()...)
 	}
-	if err == nil && slices.Contains(via, viaMesh) {
+	if err == nil && slices.Contains(s.via, viaMesh) {
 		err = r.startMesh(ctx)
 	}
+	if err == nil && s.duckdb != "" {
+		err = r.startDuckDB(ctx, s.duckdb)
+	}
 	return err
+}
+
+// serve is the command that serves the table.
+func (r *rig) serve(flags ...string) []string {
+	if r.policy == "private" {
+		flags = append(flags, "--budget", "1e6") // it changes what can be paid for, and not the noise
+	}
+	return append([]string{r.liop, "serve", r.file, "--policy", r.policy}, flags...)
 }
 
 func (r *rig) close() {
@@ -78,7 +96,7 @@ func (r *rig) startStdio(ctx context.Context, name, tool string, command ...stri
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	r.targets = append(r.targets, &target{name: name, tool: tool, front: p, node: p})
+	r.targets = append(r.targets, mcpTarget(name, tool, p, p))
 	return nil
 }
 
@@ -100,11 +118,11 @@ func (r *rig) startMesh(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("agent: %w", err)
 	}
-	node, err := r.spawn(ctx, env, r.liop, "serve", r.file, "--policy", r.policy, "--mesh", "--public", "--listen", loopback)
+	node, err := r.spawn(ctx, env, r.serve("--mesh", "--public", "--listen", loopback)...)
 	if err != nil {
 		return err
 	}
-	r.targets = append(r.targets, &target{name: viaMesh, tool: liopTool, front: agent, node: node})
+	r.targets = append(r.targets, mcpTarget(viaMesh, liopTool, agent, node))
 	return awaitTool(agent, node)
 }
 

@@ -16,7 +16,7 @@ import (
 // workspace is the module, and a temporary folder that holds a fresh build of liop.
 type workspace struct{ root, temp, liop string }
 
-type program struct{ ID, Code string }
+type program struct{ ID, Code, SQL string }
 
 func newWorkspace(ctx context.Context) (*workspace, error) {
 	root, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}").Output()

@@ -1,5 +1,5 @@
-// Package admin holds what a node's owner controls: who may call it. Start at
-// [Open] for tokens that can be created and revoked, or at [Access].
+// Package admin holds what a node's owner controls: who may call it, and the
+// budgets of its private tables. Start at [Open] for both, or at [Access].
 package admin
 
 import (
@@ -12,6 +12,7 @@ import (
 
 // A Store is the state of one LIOP home. Several goroutines and processes may use it at once.
 type Store struct {
+	home   string
 	db     *sql.DB
 	isLive *sql.Stmt // prepared, because it runs on every call
 }
@@ -27,8 +28,11 @@ func Open(home string) (*Store, error) {
 		db.Close()
 		return nil, fmt.Errorf("reading tokens: %w", err)
 	}
-	return &Store{db: db, isLive: isLive}, nil
+	return &Store{home: home, db: db, isLive: isLive}, nil
 }
+
+// Home returns the folder that holds the store.
+func (s *Store) Home() string { return s.home }
 
 // Close closes the store. An [Access] that came from it then admits nobody.
 func (s *Store) Close() error {

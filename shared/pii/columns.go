@@ -77,14 +77,7 @@ type profile struct {
 }
 
 func profileOf(c *table.Column) profile {
-	p := profile{text: c.Kind() == table.Text, filled: c.Len()}
-	if c.HasNulls() {
-		for i := range c.Len() {
-			if c.IsNull(i) {
-				p.filled--
-			}
-		}
-	}
+	p := profile{text: c.Kind() == table.Text, filled: filled(c)}
 	p.distinct = p.filled // an uncoded column has too many values to be a category
 	if c.Coded() {
 		p.distinct = c.Cardinality() - 1

@@ -138,6 +138,12 @@ func sayAnswer(cmd *cobra.Command, text string) error {
 	for _, remark := range answer.Notes {
 		note(cmd, "Note: %s\n", oneLine(remark))
 	}
+	if answer.Accuracy != nil {
+		note(cmd, "Accuracy: %s\n", indented(answer.Accuracy))
+	}
+	if answer.Budget != nil {
+		note(cmd, "Budget: %s\n", oneLine(string(answer.Budget)))
+	}
 	return nil
 }
 

@@ -148,12 +148,9 @@ func Add(ctx context.Context, db *sql.DB, name string, rho float64) error {
 	if err != nil {
 		return err
 	}
-	account, err := named(db, name)
+	account, err := served(db, name)
 	if err != nil {
 		return err
-	}
-	if account == "" {
-		return fmt.Errorf("no private table named %q has been served; `liop budget` lists those that have", name)
 	}
 	_, err = update(ctx, db, account, func(b *balance) error {
 		if b.added += amount; b.total() > maxQuanta {
@@ -162,6 +159,22 @@ func Add(ctx context.Context, db *sql.DB, name string, rho float64) error {
 		return nil
 	})
 	return err
+}
+
+// ForgetFacts forgets the facts of the table of that name. What it has spent stays spent.
+func ForgetFacts(ctx context.Context, db *sql.DB, name string) error {
+	account, err := served(db, name)
+	if err == nil {
+		_, err = db.ExecContext(ctx, `DELETE FROM facts WHERE account = ?`, account)
+	}
+	return err
+}
+
+func served(db querier, name string) (account string, err error) {
+	if account, err = named(db, name); err == nil && account == "" {
+		err = fmt.Errorf("no private table named %q has been served; `liop budget` lists those that have", name)
+	}
+	return account, err
 }
 
 // each scans every row of a query into fields, and visits it.

@@ -56,13 +56,6 @@ func FingerprintOf(rows *table.Table) Fingerprint {
 	return f
 }
 
-// Under returns the fingerprint of the same rows read in another way, such as
-// under another schema. They are the same table, and another snapshot.
-func (f Fingerprint) Under(reading []byte) Fingerprint {
-	binary.BigEndian.PutUint64(f.digest[:], binary.BigEndian.Uint64(f.digest[:])^xxhash.Sum64(reading))
-	return f
-}
-
 func (f *Fingerprint) offer(hash uint64) {
 	if len(f.sample) == sampleSize && hash >= f.sample[sampleSize-1] {
 		return
