@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/liop/liop/shared/internal/prim"
@@ -35,7 +36,7 @@ type Cost struct {
 // does nothing with an identifier but count it. Otherwise it refuses.
 func Check(q Query) (cost Cost, err error) {
 	defer Catch(&err)
-	if q.Where == nil || q.Where.Type != prim.Bool || (q.Value == nil) != (q.Measure == Count) || q.Measure > Rank || q.Place < 0 {
+	if q.Where == nil || q.Where.Type != prim.Bool || (q.Value == nil) != (q.Measure == Count) || q.Measure > Rank || q.Place < 0 || slices.Contains(q.Exprs(), nil) {
 		refuse("the query is malformed")
 	}
 	if len(q.Keys) > MaxKeys || len(q.Domain) > MaxDomain {

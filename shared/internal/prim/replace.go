@@ -138,7 +138,7 @@ func (r replacement) expand(template string, s subject, match []int) (part strin
 
 func init() {
 	for name, all := range map[string]bool{"replace": false, "replaceAll": true} {
-		stringMethod(name, 100, 5, Text, func(s string, a []Value) Value {
+		stringMethod(name, 150, 9, Text, func(s string, a []Value) Value {
 			part := text(a, 1)
 			if !strings.Contains(s, part) {
 				return OfText(s)
