@@ -43,6 +43,10 @@ type Session struct {
 	// ranked holds the readers that an exact table keeps open for further places.
 	ranked []*ranker
 
+	// derived builds the queries that mechanisms ask of themselves, and adopt copies an expression into it.
+	derived *plan.Builder
+	adopt   func(*plan.Expr) *plan.Expr
+
 	spent  float64
 	scans  int
 	work   time.Duration
@@ -193,7 +197,7 @@ func (s *Session) answer(ctx context.Context, q plan.Query) (a *answer, err erro
 		}
 		s.terms = terms
 	}
-	m := &measurement{Session: s, query: q, cost: cost, digest: key.digest}
+	m := &measurement{Session: s, query: q, asAsked: q.View, cost: cost, digest: key.digest}
 	defer m.close()
 	if s.table.options.Exact {
 		a, err = m.exact(ctx)
@@ -219,7 +223,7 @@ func (s *Session) End() (accuracy, budget json.RawMessage, err error) {
 		if err := s.table.options.Ledger.Remember(context.Background(), s.fresh); err != nil {
 			return nil, nil, err
 		}
-		s.fresh = nil
+		s.fresh = map[[32]byte][]byte{}
 	}
 	if account := s.table.options.Ledger; account != nil && !s.table.options.Exact && len(s.asked)+len(s.records) > 0 {
 		spent, total := account.Balance()
@@ -236,8 +240,17 @@ type measurement struct {
 	digest [32]byte
 	form   scan.Form
 	reader tally.Reader
-	// single says that a person counts for one entry.
-	single bool
+	// asAsked is the query's view before narrow.
+	asAsked plan.View
+	// firstRows says that a person counts for one row, and single for one entry.
+	firstRows, single bool
+}
+
+// narrow makes released keys the domain of the view.
+func (m *measurement) narrow(keys [][]prim.Value) {
+	m.close()
+	m.query.Domain = append([][]prim.Value{}, keys...)
+	m.digest = m.query.Digest(m.query.Value)
 }
 
 func (m *measurement) close() {
@@ -280,11 +293,12 @@ func (m *measurement) open(ctx context.Context, pay func() error) error {
 			return ctx.Err()
 		}
 	}
-	value := m.query.Value
+	view, value := m.query.View, m.query.Value
+	view.People = view.People || m.firstRows
 	if m.form == scan.None {
 		value = nil
 	}
-	m.reader, err = m.table.source.Open(ctx, m.query.View, value, m.form)
+	m.reader, err = m.table.source.Open(ctx, view, value, m.form)
 	return err
 }
 
