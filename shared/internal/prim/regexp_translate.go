@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 const (
@@ -94,17 +95,14 @@ func (t *translator) take(prefix string) (ok bool) {
 }
 
 func (t *translator) next() rune {
-	for _, r := range t.rest {
-		if !t.take(string(r)) {
-			break
-		}
-		if t.byUnits && r > lastUnit {
-			r -= surrogateShift
-		}
-		return r
+	r, _ := utf8.DecodeRuneInString(t.rest)
+	if !t.take(string(r)) {
+		t.fail(malformed)
 	}
-	t.fail(malformed)
-	return 0
+	if t.byUnits && r > lastUnit {
+		return r - surrogateShift
+	}
+	return r
 }
 
 func (t *translator) alternatives() (all fragment) {
