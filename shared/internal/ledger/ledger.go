@@ -207,24 +207,28 @@ func (a *Account) Fact(ctx context.Context, name string, compute func() ([]byte,
 	if value, err = compute(); err != nil {
 		return nil, err
 	}
-	return a.keep(ctx, name, value, "IGNORE")
-}
-
-// Amend replaces a fact.
-func (a *Account) Amend(ctx context.Context, name string, value []byte) error {
-	_, err := a.keep(ctx, name, value, "REPLACE")
-	return err
-}
-
-func (a *Account) keep(ctx context.Context, name string, value []byte, onConflict string) (kept []byte, err error) {
 	err = transact(ctx, a.db, func(tx *sql.Tx) error {
-		_, err := tx.Exec(`INSERT OR `+onConflict+` INTO facts VALUES (?, ?, coalesce(?, x''), ?)`, a.id, name, value, seal(a.id+name, value))
-		if err == nil {
-			kept, _, err = readFact(tx, a.id, name)
+		if err = a.keep(tx, name, value); err == nil {
+			value, _, err = readFact(tx, a.id, name) // another process may have been first
 		}
 		return err
 	})
-	return kept, err
+	return value, err
+}
+
+// Restate replaces a fact, and forgets the others, which may rest on it.
+func (a *Account) Restate(ctx context.Context, name string, value []byte) error {
+	return transact(ctx, a.db, func(tx *sql.Tx) error {
+		if _, err := tx.Exec(`DELETE FROM facts WHERE account = ?`, a.id); err != nil {
+			return err
+		}
+		return a.keep(tx, name, value)
+	})
+}
+
+func (a *Account) keep(tx *sql.Tx, name string, value []byte) error {
+	_, err := tx.Exec(`INSERT OR IGNORE INTO facts VALUES (?, ?, coalesce(?, x''), ?)`, a.id, name, value, seal(a.id+name, value))
+	return err
 }
 
 func readFact(db querier, account, name string) (value []byte, found bool, err error) {
