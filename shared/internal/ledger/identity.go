@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"database/sql"
 	"errors"
@@ -73,9 +74,25 @@ func (t Identity) account(tx *sql.Tx) (account string, b balance, err error) {
 	return account, b, err
 }
 
+// claimRows lets the snapshot's rows lead to this account. That waits for the first
+// charge, so that rows offered under a wrong name, and turned away, are not bound to it.
+func (a *Account) claimRows(ctx context.Context) error {
+	if a.unclaimed == nil {
+		return nil
+	}
+	err := transact(ctx, a.db, func(tx *sql.Tx) error {
+		_, err := tx.Exec(`UPDATE snapshots SET sample = ?1 WHERE id = ?2 AND sample != ?1`, a.unclaimed, a.snapshot)
+		return err
+	})
+	if err == nil {
+		a.unclaimed = nil
+	}
+	return err
+}
+
 func (t Identity) snapshot(tx *sql.Tx, account string) (id string, err error) {
-	err = tx.QueryRow(`INSERT INTO snapshots VALUES (?, ?, ?, coalesce(?, x'')) ON CONFLICT DO UPDATE SET id = id RETURNING id`,
-		rand.Text()[:16], account, t.Fingerprint.digest[:], t.Fingerprint.encodedSample()).Scan(&id)
+	err = tx.QueryRow(`INSERT INTO snapshots VALUES (?, ?, ?, x'') ON CONFLICT DO UPDATE SET id = id RETURNING id`,
+		rand.Text()[:16], account, t.Fingerprint.digest[:]).Scan(&id)
 	if err != nil {
 		return "", err
 	}

@@ -44,11 +44,13 @@ type Account struct {
 	used   int64 // since the account was last idle
 	busy   bool  // charged since the last tending
 	closed bool
+	// unclaimed is the sample of the rows, until it is in the file.
+	unclaimed []byte
 }
 
 // Open finds the account of a table, by its name or by its rows, or starts one.
 func Open(ctx context.Context, db *sql.DB, table Identity) (*Account, error) {
-	a := &Account{db: db}
+	a := &Account{db: db, unclaimed: table.Fingerprint.encodedSample()}
 	if err := checkIntegrity(ctx, db); err != nil {
 		return nil, err
 	}
@@ -109,6 +111,9 @@ func (a *Account) Charge(ctx context.Context, rho float64) error {
 
 // reserve takes need from the file, and some more for the charges to come.
 func (a *Account) reserve(ctx context.Context, need int64) error {
+	if err := a.claimRows(ctx); err != nil {
+		return err
+	}
 	var block int64
 	stored, err := update(ctx, a.db, a.id, func(b *balance) error {
 		if free := b.total() - b.spent; free >= need {

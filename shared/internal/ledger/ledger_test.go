@@ -253,7 +253,8 @@ func TestTheLedgerFollowsTheTable(t *testing.T) {
 	}{
 		{"t", rows, 0.5, true}, {"copy", rows, 0.5, true}, {"reversed", reversed, 0.5, true},
 		{"edited", edited, 0.5, false}, {"grown", makeRows(500, 6000), 0.5, false},
-		{"t", makeRows(20_000, 20_100), 0.5, false}, {"other", makeRows(10_000, 15_000), 0, false},
+		{"t", makeRows(20_000, 20_100), 0.5, false}, {"never charged", makeRows(20_000, 20_100), 0, false},
+		{"other", makeRows(10_000, 15_000), 0, false},
 	} {
 		a := open(t, db, identify(t, c.name, c.rows))
 		spent, _ := a.Balance()
