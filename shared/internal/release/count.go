@@ -86,7 +86,7 @@ func (m *measurement) openCount(ctx context.Context) (*answer, error) {
 		return nil, err
 	}
 	if m.single || len(released.keys) == 0 {
-		return m.counted(released.keys, released.numbers, 1, smallGroups), nil
+		return m.counted(released.keys, released.numbers, 1/math.Sqrt(keyUnits), smallGroups), nil
 	}
 	// The weights are not counts, so the released groups are counted now, in the same scan if there was one.
 	reader := m.reader
@@ -147,8 +147,16 @@ func (m *measurement) distinctCount(ctx context.Context) (*answer, error) {
 	if err != nil {
 		return nil, err
 	}
+	counts, err := m.counts(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for i, values := range common {
-		if n := float64(len(values)); n > 0 && cells[i] < n+3*deviation {
+		n, covered := float64(len(values)), 0.0
+		for _, v := range values {
+			covered += v.count
+		}
+		if n > 0 && (cells[i] < n || cells[i] < n+3*deviation && covered > 0.75*counts.results[i].value.Num) {
 			a.results[i] = result{value: prim.OfNumber(n), caveats: rareValues}
 		}
 	}

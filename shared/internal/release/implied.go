@@ -16,6 +16,9 @@ type interval struct {
 	whole, nan bool
 }
 
+// largestBound keeps sums of bounds finite.
+const largestBound = 1e100
+
 var anyNumber = interval{low: math.Inf(-1), high: math.Inf(1), nan: true}
 
 // unpack returns the range of what a sum adds, in which NaN counts as 0.
@@ -23,7 +26,7 @@ func (v interval) unpack() (r tally.Range, whole bool) {
 	if v.nan {
 		v = v.or(interval{whole: true})
 	}
-	if math.IsNaN(v.low) || math.IsNaN(v.high) {
+	if !(v.low < largestBound && v.high > -largestBound) {
 		v = anyNumber
 	}
 	return tally.Range{Low: v.low, High: v.high}, v.whole

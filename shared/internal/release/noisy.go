@@ -23,6 +23,9 @@ const (
 	deltaPerRho = 1e-6
 	// keyPeople is the fewest people behind a released key, whatever the noise.
 	keyPeople = 5
+	// keyUnits is the price of finding keys. At one unit, a group of 271 among 32,561
+	// people would be missed once in 350 times; at two, next to never.
+	keyUnits = 2
 	// maxOwnKeys is how many keys a person with several entries can help to release.
 	maxOwnKeys = 64
 )
@@ -143,9 +146,9 @@ func (m *measurement) distinct(ctx context.Context, limit int) ([]float64, error
 
 // keys releases the view's common keys, sorted, and their weights. If it scans, it leaves the reader with those groups.
 func (m *measurement) keys(ctx context.Context, limit int) (record, error) {
-	return m.recall(ctx, []float64{askKeys, float64(limit)}, 1, func() (r record, err error) {
+	return m.recall(ctx, []float64{askKeys, float64(limit)}, keyUnits, func() (r record, err error) {
 		found, err := m.reader.Keys(ctx, limit, keyPeople)
-		sigma, threshold := m.fixedSigma(1), keyThreshold(m.terms.Sigma, limit)
+		sigma, threshold := m.fixedSigma(keyUnits), keyThreshold(m.terms.Sigma, limit)
 		var kept []int
 		for _, place := range sortedPlaces(len(found), func(i int) []prim.Value { return found[i].Key }) {
 			if weight := float64(found[place].Weight+m.random().Gaussian(sigma)) / tally.One; weight > threshold {
@@ -160,9 +163,9 @@ func (m *measurement) keys(ctx context.Context, limit int) (record, error) {
 
 // keyThreshold is the weight that a key must pass. A key that is a candidate only
 // thanks to one person weighs at most keyPeople, and a person has at most limit
-// of them, so one is released with a probability of at most the unit's δ.
+// of them, so one is released with a probability of at most the request's δ.
 func keyThreshold(sigma float64, limit int) float64 {
-	delta, low, high := deltaPerRho*unitRho(sigma)/float64(limit), 0.0, 16.0
+	delta, low, high := deltaPerRho*keyUnits*unitRho(sigma)/float64(limit), 0.0, 16.0
 	for range 16 {
 		if z := (low + high) / 2; math.Erfc(z/math.Sqrt2)/2 > delta {
 			low = z
@@ -171,7 +174,7 @@ func keyThreshold(sigma float64, limit int) float64 {
 		}
 	}
 	// The last term covers the rounding of σ, and the step from the normal tail to the discrete one.
-	return keyPeople + high*sigma + 0.001
+	return keyPeople + high*sigma/math.Sqrt(keyUnits) + 0.001
 }
 
 // describe spells a request as numbers, for its record's key.

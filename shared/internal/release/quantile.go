@@ -2,6 +2,7 @@ package release
 
 import (
 	"context"
+	"iter"
 	"math"
 	"math/bits"
 	"slices"
@@ -148,8 +149,8 @@ type curve struct {
 	sigma float64
 	// upTo counts the entries up to the end of each bin.
 	upTo []float64
-	// shown is the range of ranks that have enough people beyond them.
-	shown tally.Range
+	// solid is the range of ranks that are more than noise.
+	solid tally.Range
 }
 
 func (c *curve) total() float64 { return c.upTo[len(c.upTo)-1] }
@@ -166,18 +167,37 @@ func (c *curve) fit(coarse, fine []float64) {
 	for i, block := range blocks {
 		project(block, coarse[i])
 	}
+	below := c.faint(coarse, blocks, slices.All)
+	above := c.faint(coarse, blocks, slices.Backward)
 	for i := 1; i < len(c.upTo); i++ {
 		c.upTo[i] += c.upTo[i-1]
 	}
-	// What lies in faint bins at the ends may be noise alone, so it does not count as people beyond.
-	c.shown = tally.Range{Low: beyond * c.sigma, High: c.total() - beyond*c.sigma}
-	for i := 0; i < len(coarse) && coarse[i] < adjoins*c.sigma; i++ {
-		c.shown.Low += coarse[i]
+	c.solid = c.inward(tally.Range{High: c.total()}, below+c.sigma/2, above+c.sigma/2)
+}
+
+// faint returns how much at one end of the curve may be noise alone: the coarse bins
+// before the first full one, and in that one the fine bins before a sharp rise.
+func (c *curve) faint(coarse []float64, blocks [][]float64, order func([]float64) iter.Seq2[int, float64]) (sum float64) {
+	for i, cell := range order(coarse) {
+		if cell < tail*c.sigma {
+			sum += cell
+			continue
+		}
+		before, n := 0.0, 0.0
+		for _, fine := range order(blocks[i]) {
+			if fine >= shows*c.sigma && before <= (n+2)*c.sigma {
+				return sum + before
+			}
+			before, n = before+fine, n+1
+		}
+		break
 	}
-	for i := len(coarse) - 1; i >= 0 && coarse[i] < adjoins*c.sigma; i-- {
-		c.shown.High -= coarse[i]
-	}
-	c.shown = tally.Range{Low: min(c.shown.Low, c.total()/2), High: max(c.shown.High, c.total()/2)}
+	return sum
+}
+
+// inward moves the ends of a range of ranks, but not past the median.
+func (c *curve) inward(ranks tally.Range, low, high float64) tally.Range {
+	return tally.Range{Low: min(ranks.Low+low, c.total()/2), High: max(ranks.High-high, c.total()/2)}
 }
 
 // project moves cells to the nearest that are not negative and add up to sum.
@@ -207,13 +227,13 @@ func project(cells []float64, sum float64) {
 // at returns the value that a fraction of the entries lie below.
 func (c *curve) at(fraction float64) result {
 	wanted := fraction * c.total()
-	rank := clamp(wanted, c.shown)
+	rank := clamp(wanted, c.inward(c.solid, beyond*c.sigma, beyond*c.sigma))
 	value, bin := c.value(rank)
 	f, block := rank/c.total(), float64(c.block)
 	below, above := float64(bin)/block, float64(len(c.upTo)-bin)/block
 	off := z95 * c.sigma * math.Sqrt(below*(1-f)*(1-f)+above*f*f+block/4)
-	low, _ := c.value(rank - off)
-	high, _ := c.value(rank + off)
+	low, _ := c.value(clamp(rank-off, c.solid))
+	high, _ := c.value(clamp(rank+off, c.solid))
 	r := result{value: prim.OfNumber(value), margin: max(value-low, high-value)}
 	if span := c.bins.Span(c.bins.First + bin); !c.spread.whole || span.High-span.Low > 1 {
 		// Nothing says where in its bin the value lies.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,14 +67,37 @@ func (e *extent) add(x float64) {
 	e.Low, e.High = min(e.Low, x), max(e.High, x)
 }
 
-func (r *report) line(q plan.Query) *reportLine {
+// plainName matches a column's name that the PII Shield cannot mistake for data.
+var plainName = regexp.MustCompile(`^\pL[\pL _-]{0,30}\d{0,2}$`)
+
+// kindOf names an aggregate, with its column, since one line of a helper function may serve several.
+func kindOf(q plan.Query) string {
 	kind := [...]string{"count", "sum", "distinct count", "min", "max", "percentile"}[q.Measure]
-	if q.Measure >= plan.Min && q.IsText() {
-		kind += " (in days)"
+	var names []string
+	plan.Walk(func(e *plan.Expr) bool {
+		if e.Op == plan.Field && !e.IsReference() && plainName.MatchString(e.Name) && !slices.Contains(names, e.Name) {
+			names = append(names, e.Name)
+		}
+		return e.Op != plan.Lookup
+	}, q.Value)
+	slices.Sort(names)
+	switch {
+	case len(names) == 0 || len(names) > 2:
+	case q.Value.Op == plan.Field || q.Value.IsCall("Number"):
+		kind += " of " + strings.Join(names, " and ")
+	default:
+		kind += " from " + strings.Join(names, " and ")
 	}
-	at := slices.IndexFunc(r.lines, func(l *reportLine) bool { return l.line == q.Line && l.kind == kind })
+	if q.Measure >= plan.Min && q.IsText() {
+		kind += ", in days,"
+	}
+	return kind
+}
+
+func (r *report) line(number int, kind string) *reportLine {
+	at := slices.IndexFunc(r.lines, func(l *reportLine) bool { return l.line == number && l.kind == kind })
 	if at < 0 {
-		at, r.lines = len(r.lines), append(r.lines, &reportLine{line: q.Line, kind: kind})
+		at, r.lines = len(r.lines), append(r.lines, &reportLine{line: number, kind: kind})
 	}
 	return r.lines[at]
 }

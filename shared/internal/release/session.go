@@ -79,9 +79,10 @@ type answer struct {
 	read func(ctx context.Context, group, place int) (result, error)
 	// results is what read gives, for a measure that needs no place.
 	results []result
-	// caveats hold for the whole answer.
+	// caveats hold for the whole answer, and kind is its name in the report.
 	caveats caveat
-	// norm is how many entries a person counts for, in a private Count.
+	kind    string
+	// norm is the noise of a private Count, in σ.
 	norm  float64
 	index map[[plan.MaxKeys]prim.Key]int
 }
@@ -143,7 +144,10 @@ func (s *Session) Measure(ctx context.Context, q plan.Query) ([]plan.Group, erro
 			to = 0
 		}
 	}
-	line := s.report.line(q)
+	if a.kind == "" {
+		a.kind = kindOf(q)
+	}
+	line := s.report.line(q.Line, a.kind)
 	line.caveats |= a.caveats
 	groups := make([]plan.Group, 0, to-from)
 	for group := from; group < to; group++ {

@@ -14,6 +14,9 @@ const (
 	sumTarget = 0.012
 	// usefulWidth is the widest range from the code that is taken without a look at the values.
 	usefulWidth = 128
+	// unseenTail widens the margin of skewed values for the few people beyond the bounds,
+	// whom noise hides. It is in σ times the bound, and fits lognormal balances and medical costs.
+	unseenTail = 0.2
 )
 
 // A scale is a group's bounds, with rough means of its values and of their magnitudes.
@@ -42,32 +45,37 @@ func (m *measurement) sum(ctx context.Context) (*answer, error) {
 		}
 		return listed(counts.keys, results), nil
 	}
-	sigma, units := m.terms.Sigma, 1.0
-	if s.found {
-		units = m.unitsFor(worst(counts, func(i int) float64 {
-			return sigma * max(scales[i].High-scales[i].mean, scales[i].mean-scales[i].Low) / scales[i].size
-		}), sumTarget)
-	}
+	sigma, norm, units, skewed := m.terms.Sigma, 1.0, 1.0, s.found && s.isSkewed()
 	term := tally.Term{Clamps: make([]tally.Clamp, len(scales))}
 	for i, sc := range scales {
-		term.Clamps[i] = tally.Clamp{Range: sc.Range, Centre: m.centre(sc, units)}
+		term.Clamps[i] = tally.Clamp{Range: sc.Range, Centre: sc.mean}
 	}
-	cells, norm, caveats := make([]float64, len(scales)), 1.0, s.caveats|counts.caveats&fewEntries
-	if s.Low < s.High {
-		if !m.single {
-			people, err := m.norms(ctx, term)
-			if err != nil {
-				return nil, err
-			}
-			norm, _ = m.normAbove(people, 0)
+	if !m.single && s.Low < s.High {
+		people, err := m.norms(ctx, term)
+		if err != nil {
+			return nil, err
 		}
+		if norm, _ = m.normAbove(people, 0); skewed {
+			norm *= 1.5
+		}
+	}
+	if s.found {
+		units = m.unitsFor(worst(counts, func(i int) float64 { return sigma * norm * term.Clamps[i].Reach() / scales[i].size }), sumTarget)
+	}
+	if m.single {
+		for i, sc := range scales {
+			term.Clamps[i].Centre = sc.centre(units)
+		}
+	}
+	cells, caveats := make([]float64, len(scales)), s.caveats|counts.caveats&fewEntries
+	if s.Low < s.High {
 		if cells, err = m.clipped(ctx, term, norm, units); err != nil {
 			return nil, err
 		}
 	}
 	for i, c := range term.Clamps {
 		n := counts.results[i].value.Num
-		own, ofCount := c.Reach()*sigma*norm/math.Sqrt(units), sigma*counts.norm
+		own, ofCount := c.Reach()*sigma*norm*math.Hypot(1/math.Sqrt(units), unseenTail*bit(skewed)), sigma*counts.norm
 		// This keeps the mean of a small group within its bounds.
 		sum := clamp(c.Centre*n+c.Reach()*cells[i], tally.Range{Low: c.Low * n, High: c.High * n})
 		if s.whole {
@@ -100,11 +108,7 @@ func worst(counts *answer, deviation func(group int) float64) (relative float64)
 
 // centre returns the point that makes the mean's error least. The sum's noise grows
 // with the distance to the far bound, and the count's with the distance to the mean.
-func (m *measurement) centre(s scale, units float64) float64 {
-	if !m.single {
-		// The norm follows the distances from the centre, whatever the bounds are.
-		return s.mean
-	}
+func (s scale) centre(units float64) float64 {
 	middle := (s.Low + s.High) / 2
 	if s.mean < middle {
 		return min(middle, s.mean+(s.High-s.mean)/(1+units))
@@ -116,7 +120,7 @@ func (m *measurement) centre(s scale, units float64) float64 {
 func (m *measurement) scales(ctx context.Context, counts *answer) (s spread, scales []scale, err error) {
 	written, whole := implied(m.query.Value, map[*plan.Expr]interval{}).unpack()
 	_, listed := plan.Outcomes(m.query.Value)
-	bounded := magnitude(written) < 1e100
+	bounded := magnitude(written) < largestBound
 	if !bounded || !listed && written.High-written.Low > usefulWidth {
 		if s, err = m.spread(ctx); err != nil {
 			return s, nil, err

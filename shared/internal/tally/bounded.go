@@ -212,8 +212,8 @@ func (r *reader) pairs(ctx context.Context, limit int, visit func(pairs []int, w
 	const short = 16
 	rowOf, _ := r.rows(Term{})
 	var pairs []int
-	for p := 0; p < len(r.frame.Parts) && ctx.Err() == nil; p++ {
-		part := &r.frame.Parts[p]
+	for p := 0; p < len(r.parts) && ctx.Err() == nil; p++ {
+		part := &r.parts[p]
 		for start, end := range people(part, 0, len(part.Group)) {
 			var later map[int]bool
 			pairs = pairs[:0]

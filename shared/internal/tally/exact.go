@@ -59,8 +59,8 @@ func (r *reader) Census(ctx context.Context, minPeople int) ([]Headcount, error)
 func (r *reader) Totals(ctx context.Context) ([]Total, error) {
 	rowOf, rows := r.rows(Term{})
 	totals, largest, v := make([]Total, rows), make([][2]float64, rows), newVector(rows)
-	for p := 0; p < len(r.frame.Parts) && ctx.Err() == nil; p++ {
-		part := &r.frame.Parts[p]
+	for p := 0; p < len(r.parts) && ctx.Err() == nil; p++ {
+		part := &r.parts[p]
 		for start, end := range people(part, 0, len(part.Group)) {
 			v.reset()
 			for i := start; i < end; i++ {
@@ -163,8 +163,8 @@ func (r *reader) Extremes(ctx context.Context, depth int) ([]Ends, error) {
 	rowOf, rows := r.rows(Term{})
 	order, v, own := r.ordering(), newVector(rows), make([]Range, rows)
 	lows, negatedHighs := make([]lowest, rows), make([]lowest, rows)
-	for p := 0; p < len(r.frame.Parts) && ctx.Err() == nil; p++ {
-		part := &r.frame.Parts[p]
+	for p := 0; p < len(r.parts) && ctx.Err() == nil; p++ {
+		part := &r.parts[p]
 		for start, end := range people(part, 0, len(part.Group)) {
 			v.reset()
 			for i := start; i < end; i++ {
@@ -200,8 +200,8 @@ func (r *reader) At(ctx context.Context, group, place int) (prim.Value, error) {
 	if order.runs == nil {
 		rowOf, rows := r.rows(Term{})
 		order.runs, order.ready = make([][]run, rows), make([]bool, rows)
-		for p := range r.frame.Parts {
-			part := &r.frame.Parts[p]
+		for p := range r.parts {
+			part := &r.parts[p]
 			for i, g := range part.Group {
 				if row := rowOf[g]; row >= 0 {
 					order.runs[row] = append(order.runs[row], run{order.number(part, i), weight(part, i)})

@@ -23,7 +23,10 @@ func (s scanned) Open(ctx context.Context, view plan.View, value *plan.Expr, as 
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{frame: frame, form: as, open: len(view.Keys) > 0 && view.Domain == nil}
+	r := &reader{frame: frame, parts: frame.Parts, form: as, open: len(view.Keys) > 0 && view.Domain == nil}
+	if as == scan.Numbers {
+		r.parts = merged(r.parts)
+	}
 	if !r.open {
 		r.groups = make([]uint32, frame.Groups)
 		for i := range r.groups {
@@ -35,6 +38,7 @@ func (s scanned) Open(ctx context.Context, view plan.View, value *plan.Expr, as 
 
 type reader struct {
 	frame *scan.Frame
+	parts []scan.Part
 	form  scan.Form
 	// open says that the rows decide which groups there are.
 	open bool
@@ -76,7 +80,7 @@ func (r *reader) rows(term Term) (rowOf []int32, n int) {
 
 // sum shares the parts among workers, and adds up the size integers that each one fills.
 func (r *reader) sum(ctx context.Context, size int, start func(totals []int64) func(*scan.Part)) ([]int64, error) {
-	parts, entries := r.frame.Parts, 0
+	parts, entries := r.parts, 0
 	for i := range parts {
 		entries += len(parts[i].Group)
 	}
