@@ -90,7 +90,8 @@ func (s *scan) merge(collected []*share) (*Frame, error) {
 	return f, nil
 }
 
-func coresFor(work int) int { return max(1, min(runtime.GOMAXPROCS(0), work/workPerCore)) }
+// coresFor is a variable so that tests can split small tables.
+var coresFor = func(work int) int { return max(1, min(runtime.GOMAXPROCS(0), work/workPerCore)) }
 
 // inParallel splits 0 to n into that many ranges, and works on them at once.
 func inParallel(parts, n int, work func(i, from, to int)) {
