@@ -21,7 +21,7 @@ func (m *measurement) sumInParts(ctx context.Context) (*answer, error) {
 	switch {
 	case !ok && isFactor(q.Value.Args[1]):
 		return m.multiple(ctx, q, q.Value.Args[0], 1/q.Value.Args[1].Value.Num)
-	case !ok, isCentred(x) && isCentred(y):
+	case !ok:
 		return nil, nil
 	case isFactor(x):
 		return m.multiple(ctx, q, y, x.Value.Num)
@@ -31,7 +31,14 @@ func (m *measurement) sumInParts(ctx context.Context) (*answer, error) {
 	if first, second := (plan.View{}).Digest(x), (plan.View{}).Digest(y); string(first[:]) > string(second[:]) {
 		x, y = y, x
 	}
-	return m.product(ctx, q, b, x, y)
+	if !isCentred(x) || !isCentred(y) {
+		return m.product(ctx, q, b, x, y)
+	}
+	// One spelling keeps a correlation matrix symmetric, with ones on its diagonal.
+	if spelling := b.Call("*", x, y); spelling != q.Value {
+		return m.sumOf(ctx, q, spelling)
+	}
+	return nil, nil
 }
 
 // factors splits a product or a square.

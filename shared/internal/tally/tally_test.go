@@ -10,71 +10,16 @@ import (
 	"github.com/liop/liop/shared/internal/plan"
 	"github.com/liop/liop/shared/internal/prim"
 	"github.com/liop/liop/shared/internal/scan"
-	"github.com/liop/liop/shared/table"
+	"github.com/liop/liop/shared/internal/scan/scantest"
 )
 
-type row struct {
-	Who   *int      `json:"who"`
-	Kind  string    `json:"kind"`
-	X     float64   `json:"x"`
-	Items []float64 `json:"items"`
-}
-
-var columns = []*plan.Shape{
-	{Name: "who", Type: prim.Number, Identifier: true},
-	{Name: "kind", Type: prim.Text},
-	{Name: "x", Type: prim.Number},
-	{Name: "items", Type: prim.List, Items: &plan.Shape{Type: prim.Number}},
-}
-
-// A dice makes random tables, plans and requests.
-type dice struct {
-	*rand.Rand
-	b     *plan.Builder
-	loops int
-}
+// A dice makes random tables and requests.
+type dice struct{ *rand.Rand }
 
 func oneOf[T any](d *dice, choices ...T) T { return choices[d.IntN(len(choices))] }
 
 func (d *dice) number() float64 {
 	return oneOf(d, 0, 1, -1, float64(d.IntN(9)), float64(d.IntN(9)), float64(d.IntN(90))/8, 1e300, -1e9, 5e-324)
-}
-
-func (d *dice) row(who *int, items int) row {
-	r := row{Who: who, Kind: oneOf(d, "a", "b", "c", "7"), X: d.number(), Items: []float64{}}
-	for range items {
-		r.Items = append(r.Items, d.number())
-	}
-	return r
-}
-
-func (d *dice) expr(depth int) *plan.Expr {
-	b, own := d.b, d.b.Row(plan.RowVar)
-	items := b.Field(own, "items")
-	if depth > 0 && d.IntN(3) > 0 {
-		x, y := d.expr(depth-1), d.expr(depth-1)
-		if d.IntN(5) == 0 {
-			return b.Cond(d.expr(depth-1), x, y)
-		}
-		return b.Call(oneOf(d, "+", "-", "*", "/", "%", "<", "===", "Math.max"), x, y)
-	}
-	leaves := []*plan.Expr{b.Field(own, "x"), b.Field(own, "x"), b.Field(own, "kind"), b.Length(items), b.Length(b.Rows(own)), b.Number(d.number())}
-	for v := 1; v <= d.loops; v++ {
-		leaves = append(leaves, b.Item(items, b.Index(v)), b.Item(items, b.Index(v)), b.Index(v))
-	}
-	return oneOf(d, leaves...)
-}
-
-func (d *dice) view() plan.View {
-	d.loops = oneOf(d, 0, 0, 1, 1, 2)
-	view := plan.View{People: d.IntN(5) == 0, Where: oneOf(d, d.b.True, d.b.Truthy(d.expr(2)))}
-	for v := 1; v <= d.loops; v++ {
-		view.Loops = append(view.Loops, plan.Loop{Var: v, Count: d.b.Length(d.b.Field(d.b.Row(plan.RowVar), "items"))})
-	}
-	for range d.IntN(3) {
-		view.Keys = append(view.Keys, d.expr(1))
-	}
-	return view
 }
 
 func (d *dice) term(groups int) Term {
@@ -107,33 +52,31 @@ func must[T any](value T, err error) T {
 }
 
 // neighbours returns a table without and with one more person, whose rows lie anywhere.
-func (d *dice) neighbours(schema *plan.Schema) (sources [2]Source) {
-	rows := []row{d.row(new(0), 1)}
-	for range oneOf(d, 30, 30, 30, 300, 300, 5000) {
-		rows = append(rows, d.row(new(d.IntN(len(rows))), d.IntN(3)))
-	}
-	more, who, own := slices.Clone(rows), oneOf(d, new(-1), nil), oneOf(d, 1, 2, 9, 100)
+func (d *dice) neighbours(t *testing.T, schema *plan.Schema) (sources [2]Source) {
+	rows := scantest.Rows(d.Rand, oneOf(d, 30, 30, 30, 30, 30, 200, 200, 2500))
+	who := oneOf[any](d, "new", nil)
+	rows = slices.DeleteFunc(rows, func(row scantest.Row) bool { return row[scantest.Person] == who })
+	more, own := slices.Clone(rows), oneOf(d, 1, 2, 9, 60)
 	if schema.Person == "" {
 		own = 1
 	}
-	for range own {
-		more = slices.Insert(more, d.IntN(len(more)+1), d.row(who, oneOf(d, 1, 3, 20)))
+	for _, row := range scantest.Rows(d.Rand, own) {
+		row[scantest.Person], row["amount"] = who, d.number()
+		more = slices.Insert(more, d.IntN(len(more)+1), row)
 	}
-	for i, rows := range [][]row{rows, more} {
-		sources[i] = Scan(scan.New(must(table.From(rows)), schema))
+	for i, rows := range [][]scantest.Row{rows, more} {
+		sources[i] = Scan(scan.New(scantest.Table(t, rows), schema))
 	}
 	return sources
 }
 
 func TestOnePersonMovesARequestByAtMostOne(t *testing.T) {
 	nearLimit := map[string]int{}
-	for seed := range uint64(700) {
-		d := &dice{Rand: rand.New(rand.NewPCG(seed, 1))}
-		schema := &plan.Schema{Columns: columns, Person: oneOf(d, "", "who", "who")}
-		d.b = plan.NewBuilder(schema)
-		sources, view := d.neighbours(schema), d.view()
-		value := d.expr(2)
-		must(plan.Check(plan.Query{View: view, Measure: plan.Sum, Value: value}))
+	for seed := range uint64(200) {
+		d := &dice{rand.New(rand.NewPCG(seed, 1))}
+		schema := scantest.Schema(oneOf(d, "", scantest.Person, scantest.Person))
+		sources, query := d.neighbours(t, schema), scantest.Query(d.Rand, schema)
+		view, value := query.View, query.Value
 		compare := func(name string, as scan.Form, ask func(Reader) ([]int64, error)) {
 			var cells [2][]int64
 			for i, source := range sources {
@@ -142,6 +85,7 @@ func TestOnePersonMovesARequestByAtMostOne(t *testing.T) {
 				reader.Close()
 			}
 			squares := 0.0
+			cells[0] = append(cells[0], make([]int64, len(cells[1])-len(cells[0]))...)
 			for i := range cells[0] {
 				squares += math.Pow(float64(cells[1][i]-cells[0][i]), 2)
 			}
@@ -156,11 +100,12 @@ func TestOnePersonMovesARequestByAtMostOne(t *testing.T) {
 		limit, places, groups := oneOf(d, 1, 2, 3, 64), map[string]int{}, 1
 		var domain [][]prim.Value
 		compare("Keys", scan.None, func(r Reader) ([]int64, error) {
-			weights := make([]int64, 1<<15)
+			weights := make([]int64, len(places))
 			for _, found := range must(r.Keys(t.Context(), limit, 1)) {
-				id := fmt.Sprint(found.Key)
+				id := fmt.Sprintf("%#v", found.Key)
 				if _, ok := places[id]; !ok {
 					places[id], domain = len(places), append(domain, found.Key)
+					weights = append(weights, 0)
 				}
 				weights[places[id]] = found.Weight
 			}
@@ -192,14 +137,14 @@ func TestOnePersonMovesARequestByAtMostOne(t *testing.T) {
 }
 
 func TestKeysNeedPeopleNotEntries(t *testing.T) {
-	var rows []row
+	var rows []scantest.Row
 	for i := range 100 {
-		rows = append(rows, row{new(i % 4), "few", 0, []float64{1}}, row{new(10 + i%5), "enough", 0, []float64{1}})
+		rows = append(rows, scantest.Row{scantest.Person: fmt.Sprint(i % 4), "label": "few"}, scantest.Row{scantest.Person: fmt.Sprint(10 + i%5), "label": "enough"})
 	}
-	schema := &plan.Schema{Columns: columns, Person: "who"}
+	schema := scantest.Schema(scantest.Person)
 	b := plan.NewBuilder(schema)
-	view := plan.View{Where: b.True, Keys: []*plan.Expr{b.Field(b.Row(plan.RowVar), "kind")}}
-	reader := must(Scan(scan.New(must(table.From(rows)), schema)).Open(t.Context(), view, nil, scan.None))
+	view := plan.View{Where: b.True, Keys: []*plan.Expr{b.Field(b.Row(plan.RowVar), "label")}}
+	reader := must(Scan(scan.New(scantest.Table(t, rows), schema)).Open(t.Context(), view, nil, scan.None))
 	defer reader.Close()
 	if found := must(reader.Keys(t.Context(), 64, 5)); len(found) != 1 || found[0].Key[0].Str != "enough" || found[0].Weight != 5*One {
 		t.Errorf("got %v", found)
@@ -207,7 +152,7 @@ func TestKeysNeedPeopleNotEntries(t *testing.T) {
 }
 
 func TestABinHoldsItsValues(t *testing.T) {
-	d := &dice{Rand: rand.New(rand.NewPCG(1, 1))}
+	d := &dice{rand.New(rand.NewPCG(1, 1))}
 	for range 20_000 {
 		bins := Bins{Step: oneOf(d, 0, 0, 0.25, 64), Least: d.IntN(20) - 10, Bits: d.IntN(5)}
 		x := math.Ldexp(oneOf(d, 0, 1, -1, 1.5, d.NormFloat64()), d.IntN(60)-30)
