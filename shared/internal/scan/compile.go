@@ -2,6 +2,7 @@ package scan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/liop/liop/shared/internal/plan"
 	"github.com/liop/liop/shared/internal/prim"
@@ -16,11 +17,11 @@ type compiler struct {
 	rows, row *term
 	// read lists the top-level columns that the view reads.
 	read []*table.Column
-	// longTexts says that the plan may make long strings.
-	longTexts bool
-	// room is how many more entries may be tabulated.
-	room    int
-	usesRow map[*plan.Expr]bool
+	// steerable is the plan's, and textBytes estimates the long strings that it makes for a lane.
+	steerable, textBytes int
+	// tabulated counts the entries of the dictionaries made so far.
+	tabulated int
+	usesRow   map[*plan.Expr]bool
 }
 
 // A binding gives a variable its meaning, and keeps the terms for which it is the innermost one.
@@ -101,6 +102,9 @@ func (c *compiler) call(name string, eval prim.Eval, args ...*term) *term {
 	types := make([]prim.Type, len(args))
 	for i, arg := range args {
 		types[i] = arg.typ
+	}
+	if name == "string.repeat" || strings.HasPrefix(name, "string.pad") || strings.Contains(name, ".replace") {
+		c.textBytes += prim.MaxText
 	}
 	typ := prim.Find(name).Result(types)
 	if k := tightKernel(name, types); k != nil {

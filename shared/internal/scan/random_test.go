@@ -43,7 +43,7 @@ func agree(t *testing.T, source *scan.Source, rows []scantest.Row, schema *plan.
 	}
 	defer frame.Free()
 	if frame.Truncated {
-		t.Skip("a loop was cut short")
+		t.Fatal("a loop was cut short")
 	}
 	byPerson, seen, values := map[int]*strings.Builder{}, map[string]bool{}, map[prim.Key]bool{}
 	var order []string

@@ -31,14 +31,11 @@ type scan struct {
 	alone bool
 }
 
-func (s *Source) compile(view plan.View, value *plan.Expr, as Form, longTexts bool) *scan {
+func (s *Source) compile(view plan.View, value *plan.Expr, as Form, steerable int) *scan {
 	root := &scope{}
 	root.base = root
 	sc := &scan{root: root, roots: s.rows.Len(), lane: &node{scope: root}, byPerson: s.schema.Person != ""}
-	c := &compiler{source: s, root: root, room: maxTabulated, longTexts: longTexts, usesRow: map[*plan.Expr]bool{}}
-	if longTexts {
-		c.room = maxLongTexts
-	}
+	c := &compiler{source: s, root: root, steerable: steerable, textBytes: 1 + steerable, usesRow: map[*plan.Expr]bool{}}
 	sc.start = &node{scope: root}
 	c.rows = &term{typ: prim.List, reference: reference{at: sc.start, owner: root}}
 	in := &binding{variable: plan.RowVar, scope: root}
@@ -64,9 +61,7 @@ func (s *Source) compile(view plan.View, value *plan.Expr, as Form, longTexts bo
 		sc.loops, in = append(sc.loops, l), inner
 	}
 	sc.compileEntries(c, view, value, as, in)
-	if sc.width = max(minWidth, min(maxWidth, maxCells/len(sc.nodes))); longTexts {
-		sc.width = minWidth
-	}
+	sc.width = max(minWidth, min(maxWidth, maxCells/len(sc.nodes), maxTextBytes/c.textBytes))
 	if !sc.byPerson {
 		if sc.cohorts = s.cohortsOf(c.read); sc.cohorts != nil {
 			sc.roots = len(sc.cohorts.rows)

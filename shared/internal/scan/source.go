@@ -48,7 +48,7 @@ func (s *Source) Frame(ctx context.Context, view plan.View, value *plan.Expr, as
 	if err != nil {
 		return nil, err
 	}
-	sc := s.compile(view, value, as, cost.Steerable > 0)
+	sc := s.compile(view, value, as, cost.Steerable)
 	lanes := sc.roots
 	if sc.byPerson {
 		lanes = s.rows.Len()

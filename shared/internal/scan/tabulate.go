@@ -9,8 +9,10 @@ const (
 	maxTabulated = 1 << 20
 	// maxCheapProduct is where a table stops being faster than a tight kernel.
 	maxCheapProduct = 1024
-	// maxLongTexts bounds the entries of a program that may make long strings, at 32 MB.
-	maxLongTexts = 1 << 13
+	// maxTextBytes bounds the long strings of a program's dictionaries, and those of a batch.
+	maxTextBytes = 32 << 20
+	// maxSteered bounds, in nanoseconds, the work on long strings that a table may repeat for one row's value.
+	maxSteered = 100_000
 )
 
 // apply returns the result of a kernel, computed for each combination of codes if
@@ -34,11 +36,15 @@ func perLane(typ prim.Type, k kernel, args []*term) *term {
 	return computed(compute(typ, k, nodes...))
 }
 
+// room returns how many entries the next dictionary may have.
+func (c *compiler) room() int {
+	return min(maxDictionary, min(maxTabulated, maxTextBytes/c.textBytes)-c.tabulated)
+}
+
 // tabulate returns nil if the table would be too large.
 func (c *compiler) tabulate(typ prim.Type, k kernel, tight bool, args []*term) *term {
-	digits, size := digitsOf(args, min(c.source.rows.Len()/2, maxDictionary, c.room))
-	// A product repeats one row's value many times, which would magnify the time that its long strings take.
-	if size == 0 || len(digits) > 1 && (c.longTexts || tight && size > maxCheapProduct) {
+	digits, size := digitsOf(args, min(c.source.rows.Len()/2, c.room()))
+	if size == 0 || len(digits) > 1 && (size*c.steerable > maxSteered || tight && size > maxCheapProduct) {
 		return nil
 	}
 	in := make([]*vector, len(args))
@@ -49,7 +55,7 @@ func (c *compiler) tabulate(typ prim.Type, k kernel, tight bool, args []*term) *
 	if k(out, in, size); digits == nil {
 		return constant(out.value(0))
 	}
-	c.room -= size
+	c.tabulated += size
 	return &term{typ: typ, digits: digits, dictionary: out}
 }
 
@@ -65,10 +71,10 @@ func (c *compiler) cond(typ prim.Type, when, yes, no *term) *term {
 	// Joining the dictionaries keeps labels coded, whatever chooses between them.
 	split := yes.codes().size
 	size := split + no.codes().size
-	if size > min(maxDictionary, c.room) {
+	if size > c.room() {
 		return perLane(typ, choose, args)
 	}
-	c.room -= size
+	c.tabulated += size
 	joined := new(vector).reset(typ, size)
 	for i := range split {
 		joined.set(i, yes.entry(uint32(i)))
