@@ -14,6 +14,7 @@ const (
 	// maxKeptBytes bounds the tuples that one core keeps. The others are computed again on demand.
 	maxKeptBytes = 1 << 20
 	valueBytes   = 32
+	recentBits   = 9
 )
 
 // A fingerprint stands for a tuple of values. It has 128 bits and secret seeds,
@@ -107,18 +108,27 @@ type class struct {
 type numbering struct {
 	*classifier
 	classes []class
-	// byCode and byPrint number the classes from 1.
+	// byPrint numbers the classes from 1, and byCode from 2.
 	byCode    []uint32
 	byPrint   map[fingerprint]uint32
 	kept      []prim.Value
 	keptBytes int
 	tuple     []prim.Value
+	// recent spares a single computed key its fingerprint, which takes three times as long.
+	recent []recentClass
+}
+
+type recentClass struct {
+	value prim.Value
+	id    uint32
 }
 
 func (c *classifier) start() *numbering {
 	u := &numbering{classifier: c, byPrint: c.known, classes: make([]class, len(c.domain))}
 	if c.dense != nil {
 		u.byCode = make([]uint32, c.dense.size)
+	} else if len(c.terms) == 1 && !c.terms[0].isCoded() {
+		u.recent = make([]recentClass, 1<<recentBits)
 	}
 	if c.domain == nil {
 		u.byPrint = map[fingerprint]uint32{}
@@ -128,11 +138,26 @@ func (c *classifier) start() *numbering {
 
 // number sets each id to the class of its lane, or to nowhere if that is outside the domain.
 func (u *numbering) number(w *worker, lanes, ids []uint32) {
-	if ids = ids[:len(lanes)]; u.dense == nil {
+	switch ids = ids[:len(lanes)]; {
+	case u.recent != nil:
+		values := w.of(u.nodes[0])
+		for i, lane := range lanes {
+			v := values.value(int(lane))
+			hash := math.Float64bits(v.Num) * 0x9E3779B97F4A7C15
+			if v.Type == prim.Text {
+				hash = maphash.String(seeds[0], v.Str)
+			}
+			recent := &u.recent[hash>>(64-recentBits)]
+			if recent.value != v {
+				recent.value, recent.id = v, u.find(w, lane)-1
+			}
+			ids[i] = recent.id
+		}
+	case u.dense == nil:
 		for i, lane := range lanes {
 			ids[i] = u.find(w, lane) - 1
 		}
-	} else {
+	default:
 		dense, byCode := w.of(u.dense).code, u.byCode
 		for i, lane := range lanes {
 			id := byCode[dense[lane]]

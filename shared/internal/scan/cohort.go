@@ -81,7 +81,8 @@ func (s *Source) findCohorts(columns []*table.Column) *cohorts {
 type census struct{ counts, codes, rows []uint32 }
 
 func (c *census) take(codings []coding, size, from, to int) {
-	counts := make([]uint32, size)
+	most := min(size, to-from) + 1
+	counts, codes, rows, found := make([]uint32, size), make([]uint32, most), make([]uint32, most), 0
 	var buffer [maxWidth]uint32
 	for ; from < to; from += maxWidth {
 		batch := buffer[:min(maxWidth, to-from)]
@@ -97,12 +98,14 @@ func (c *census) take(codings []coding, size, from, to int) {
 			}
 		}
 		for i, code := range batch {
-			if counts[code]++; counts[code] == 1 {
-				c.codes, c.rows = append(c.codes, code), append(c.rows, uint32(from+i))
+			count := counts[code]
+			counts[code], codes[found], rows[found] = count+1, code, uint32(from+i)
+			if count == 0 {
+				found++
 			}
 		}
 	}
-	c.counts = counts
+	*c = census{counts, codes[:found], rows[:found]}
 }
 
 func appendDigit[T uint8 | uint16 | uint32](numbers []uint32, radix uint32, digits []T) {
@@ -123,26 +126,29 @@ func (s *Source) coding(column *table.Column) coding {
 	}
 	known, ok := s.listCodings.Load(column)
 	if !ok {
-		known, _ = s.listCodings.LoadOrStore(column, codeLists(column))
+		var made coding
+		if items := column.Items().Codes(); items.U16 != nil {
+			made = codeLists(column, items.U16)
+		} else if items.U32 == nil {
+			made = codeLists(column, items.U8)
+		}
+		known, _ = s.listCodings.LoadOrStore(column, made)
 	}
 	return known.(coding)
 }
 
 // codeLists codes each list as its node in a trie. Node 0 is null, and node 1 the empty list.
-func codeLists(column *table.Column) coding {
-	items, radix, offsets := column.Items().Codes(), column.Items().Cardinality(), column.Offsets()
+func codeLists[T uint8 | uint16](column *table.Column, items []T) coding {
+	radix, offsets, hasNulls := column.Items().Cardinality(), column.Offsets(), column.HasNulls()
 	limit := min(1<<16, maxCombinations/radix)
-	if limit < 2 {
-		return coding{}
-	}
 	lists, next, nodes := make([]uint16, column.Len()), make([]uint16, 2*radix), 2
 	for row := range lists {
-		if column.IsNull(row) {
+		if hasNulls && column.IsNull(row) {
 			continue
 		}
 		at := 1
-		for i := offsets[row]; i < offsets[row+1]; i++ {
-			edge := at*radix + int(items.At(int(i)))
+		for _, item := range items[offsets[row]:offsets[row+1]] {
+			edge := at*radix + int(item)
 			if next[edge] == 0 {
 				if nodes == limit {
 					return coding{}

@@ -78,8 +78,9 @@ func (l *loop) each(m *machine, n int, done func(n int)) {
 	for lane, count := range m.of(l.count).num[:n] {
 		total, p := l.turns(m, count), uint32(lane)
 		if total <= ahead && filled+ahead < len(parents) {
-			*(*[ahead]uint32)(parents[filled:]) = [ahead]uint32{p, p, p, p, p, p, p, p}
-			*(*[ahead]uint32)(turns[filled:]) = [ahead]uint32{0, 1, 2, 3, 4, 5, 6, 7}
+			to := (*[ahead]uint32)(parents[filled:])
+			to[0], to[1], to[2], to[3], to[4], to[5], to[6], to[7] = p, p, p, p, p, p, p, p
+			*(*[ahead]uint32)(turns[filled:]) = [ahead]uint32(everyLane)
 			filled += total
 			continue
 		}

@@ -55,6 +55,12 @@ func (t *term) decode(out *vector, at []uint32) {
 	for i, code := range at {
 		out.set(i, columnEntry(t.column, code))
 	}
+	// Reading a byte of each text overlaps their cache misses. Nothing reads a text's num.
+	for i, s := range out.str[:len(at)] {
+		if s != "" {
+			out.num[i] = float64(s[0])
+		}
+	}
 }
 
 // flat returns the node of the term's values.
