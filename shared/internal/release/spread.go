@@ -163,14 +163,16 @@ func (m *measurement) zoom(ctx context.Context, s *spread) error {
 
 // widen moves each end that cuts a tail: by the range's width, or on to the fullest octave beyond it.
 func (s *spread) widen(coarse []float64, sigma float64) {
-	// Far octaves are many, so some would pass by noise alone.
-	const faint, near = 2.5, 64
-	old := s.Range
+	// Far octaves are many, so some would pass by noise alone. From zero, all are far.
+	old, faint, near := s.Range, 2.5, 64*magnitude(s.Range)
+	if near == 0 {
+		faint, near = 3.5, math.Inf(1)
+	}
 	fullest := func(from, to int) (best tally.Range) {
 		best, most := old, faint*sigma
 		for index := max(from, octaves.First); index <= min(to, octaves.Last); index++ {
 			span, cell := octaves.Span(index), coarse[index-octaves.First]
-			if cell > most && (magnitude(span) <= near*magnitude(old) || magnitude(old) == 0) {
+			if cell > most && magnitude(span) <= near {
 				best, most = span, cell
 			}
 		}
