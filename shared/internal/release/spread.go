@@ -58,10 +58,14 @@ func occupied(cells []float64, sigma float64) (first, last int, found bool) {
 // rangeOf covers the bins from first to last, and one more at an end that thins out gradually.
 func rangeOf(bins *tally.Bins, cells []float64, first, last int, sigma float64) tally.Range {
 	low, high := bins.First+first, bins.First+last
-	if cells[first] < sharp*sigma && (low != 0 || bins.Step != 0) {
+	// A faint bin beside a sharp one is room enough, and may be noise.
+	gradual := func(end, inner int) bool {
+		return cells[end] < sharp*sigma && (cells[end] >= shows*sigma || cells[inner] < sharp*sigma)
+	}
+	if gradual(first, min(first+1, last)) && (low != 0 || bins.Step != 0) {
 		low--
 	}
-	if cells[last] < sharp*sigma && (high != 0 || bins.Step != 0) {
+	if gradual(last, max(last-1, first)) && (high != 0 || bins.Step != 0) {
 		high++
 	}
 	return tally.Range{Low: bins.Span(low).Low, High: bins.Span(high).High}
