@@ -26,11 +26,12 @@ var seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
 func fingerprintOf(tuple []prim.Value) (all fingerprint) {
 	for i, v := range tuple {
 		one := fingerprint{uint64(v.Type), math.Float64bits(v.Num)}
-		if v.Type == prim.Text {
+		switch {
+		case v.Type == prim.Text:
 			one = fingerprint{maphash.String(seeds[0], v.Str), maphash.String(seeds[1], v.Str)}
-		} else if v.Num == 0 {
+		case v.Num == 0:
 			one[1] = 0
-		} else if math.IsNaN(v.Num) {
+		case math.IsNaN(v.Num):
 			one[1] = math.MaxUint64
 		}
 		if pair := [2]fingerprint{all, one}; i > 0 {

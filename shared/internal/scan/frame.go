@@ -1,10 +1,16 @@
 // Package scan evaluates a checked view over a table, in batches and on all
 // cores. Start at [Source.Frame].
 //
+// Expressions compile to terms, terms to nodes, and a machine on each core runs
+// the nodes. Both sides of a branch run for every lane, and strategies follow
+// from the plan and from whole columns (their cardinalities, whether they have
+// nulls), never from what an expression returned.
+//
 // Nothing that a row holds makes a scan fail. So that no row can exhaust the
 // memory either, a [Frame] does not hold its keys and values, which may be long
 // strings, one for each row: [Frame.Key] and [Frame.Value] compute them on
-// demand, in some microseconds. Ask only for those that may be released.
+// demand, past the first megabyte by reading one person's rows again.
+// Ask only for those that may be released.
 package scan
 
 import "github.com/liop/liop/shared/internal/prim"

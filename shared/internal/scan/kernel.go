@@ -78,9 +78,7 @@ var unary = map[string]func(out, xs []float64){
 		}
 	},
 	"Number": func(out, xs []float64) {
-		for i, x := range xs {
-			out[i] = x
-		}
+		copy(out, xs)
 	},
 	"not": func(out, xs []float64) {
 		for i, x := range xs {

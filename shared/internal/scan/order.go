@@ -56,7 +56,7 @@ func (c *compiler) sort(s sorting, in *binding) *node {
 	}
 	keys, compare := l.lift(key.flat()), s.comparison()
 	return &node{scope: l.outer, args: l.needs(keys), run: func(m *machine, out *vector, _ []*vector, n int) {
-		turns := append(out.code[:0], make([]uint32, n+1)...)
+		turns := sized(out.code, n+1)
 		turns[0] = uint32(n + 1)
 		for i, count := range m.of(l.count).num[:n] {
 			turns[i+1] = turns[i] + uint32(l.turns(m, count))
