@@ -11,8 +11,8 @@ import (
 
 // How many σ a noisy bin needs.
 const (
-	// shows is reached by one of 155 empty bins once in 2,000 histograms.
-	shows = 4.5
+	// shows is reached by one of 155 empty bins once in 20,000 histograms.
+	shows = 5
 	// adjoins is enough next to a bin that shows.
 	adjoins = 2
 	// sharp is an end bin so full that, with the next one empty, little can lie beyond.
