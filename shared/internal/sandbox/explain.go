@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"errors"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -17,8 +16,6 @@ var (
 	errTime       = errors.New("out of time")
 	errResultSize = errors.New("result too large")
 	errNotJSON    = protocol.Refuse(protocol.ErrThrown, "the result could not be encoded; leave the built-in objects as they are")
-
-	programLine = regexp.MustCompile(`[( ]` + programName + `:(\d+)`)
 )
 
 // explain turns what stopped a program into a refusal. Other errors pass unchanged.
@@ -48,7 +45,7 @@ func explain(err error, limits Limits) error {
 }
 
 func explainThrown(thrown *quickjs.Thrown, limits Limits) error {
-	refusal := protocol.Refuse(protocol.ErrThrown, "%s", thrown.Message)
+	refusal := protocol.Refuse(protocol.ErrThrown, "%s", strings.ReplaceAll(thrown.Message, "$liopLength", "length"))
 	switch kind, cause, _ := strings.Cut(thrown.Message, ": "); {
 	case len(thrown.Message) > limits.ResultBytes:
 		refusal.Message = "the program threw an error too long to show; throw a short message"
@@ -67,8 +64,13 @@ func explainThrown(thrown *quickjs.Thrown, limits Limits) error {
 	case strings.HasPrefix(cause, "too many arguments"):
 		refusal.Message += "; pass the array itself and do not spread it"
 	}
-	if match := programLine.FindStringSubmatch(thrown.Stack); match != nil {
-		refusal.Line, _ = strconv.Atoi(match[1])
-	}
-	return refusal
+	return refusal.At(lineOf(thrown.Stack))
+}
+
+// lineOf returns the program's innermost line in a stack trace, or 0.
+func lineOf(stack string) int {
+	_, rest, _ := strings.Cut(stack, programName+":")
+	digits, _, _ := strings.Cut(rest, ":")
+	line, _ := strconv.Atoi(digits)
+	return line
 }

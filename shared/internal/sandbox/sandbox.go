@@ -15,7 +15,9 @@ import (
 	"time"
 
 	"github.com/liop/liop/shared/internal/collation"
+	"github.com/liop/liop/shared/internal/lift"
 	"github.com/liop/liop/shared/internal/meter"
+	"github.com/liop/liop/shared/internal/plan"
 	"github.com/liop/liop/shared/internal/syntax"
 )
 
@@ -37,6 +39,9 @@ type Job struct {
 	Params json.RawMessage
 	// Now is where the program's clock stands.
 	Now time.Time
+	// Schema and Oracle stand in for the rows in an image from [Pool.LoadOpaque].
+	Schema *plan.Schema
+	Oracle plan.Oracle
 }
 
 // Output is what a program returned.
@@ -48,6 +53,15 @@ type Output struct {
 
 // Run waits for a worker and runs the job. A refusal's line is a line of the program.
 func (img *Image) Run(ctx context.Context, job Job) (Output, error) {
+	edits := job.Program.Edits()
+	if job.Oracle != nil {
+		return img.runLifted(ctx, job, edits)
+	}
+	return img.run(ctx, job, wrap(job.Program, edits), img.fuel, nil)
+}
+
+// run runs the job's wrapped source. Its loops over views go to the lifter that begin returns, if there is one.
+func (img *Image) run(ctx context.Context, job Job, source string, fuel int64, begin func(*stopwatch) *lift.Session) (Output, error) {
 	vm, err := img.acquire(ctx)
 	if err != nil {
 		return Output{}, err
@@ -55,13 +69,16 @@ func (img *Image) Run(ctx context.Context, job Job) (Output, error) {
 	defer img.release(vm)
 
 	limits := img.pool.limits
-	ctx, cancel := context.WithTimeoutCause(ctx, limits.Time, errTime)
-	defer cancel()
+	ctx, watch := startStopwatch(ctx, limits.Time)
+	defer watch.stop()
 	vm.Now, vm.Host = job.Now, serveHost
+	if begin != nil {
+		vm.Host = serveLifter(ctx, begin(watch))
+	}
 	var reply string
-	err = vm.Do(meter.WithFuel(ctx, img.fuel), func() {
+	err = vm.Do(meter.WithFuel(ctx, fuel), func() {
 		seed := fmt.Sprintf("[%d,%d,%d]", rand.Int32(), rand.Int32(), rand.Int32())
-		program := vm.Eval(programName, wrap(job.Program))
+		program := vm.Eval(programName, source)
 		if reply = vm.Text(vm.Call(img.start, program, vm.String(string(job.Params)), vm.String(seed))); reply == "" {
 			vm.RunJobs()
 			reply = vm.Text(vm.Call(img.finish))
