@@ -208,7 +208,7 @@ func (m *machine) assemble(c *carriedSlot, state func(i int, kind prim.Type) *pl
 			for _, field := range f.fields {
 				record.add(build(field))
 			}
-			record.keys, record.index, record.frozen, structured = f.record.keys, f.record.index, true, record
+			record.keys, record.index, record.frozen, record.carried, structured = f.record.keys, f.record.index, true, true, record
 		}
 		return m.merge(isStructured, structured, primitive)
 	}

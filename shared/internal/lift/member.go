@@ -42,6 +42,7 @@ func (m *machine) get(owner value, key *plan.Expr) value {
 func (m *machine) getOfExpr(e, key *plan.Expr, name string) value {
 	m.throwIf(m.b.Nullish(e), "TypeError: cannot read property %q of null or undefined; check the name before it", name)
 	switch {
+	case e.Type&^prim.Nullish == 0:
 	case e.Type&prim.Object != 0:
 		return m.column(e, key)
 	case e.Type&prim.List != 0:
@@ -207,6 +208,9 @@ func (m *machine) setEntry(o *object, key *plan.Expr, v value) {
 }
 
 func (m *machine) checkMutable(o *object) {
+	if o.carried {
+		refuse("an object is kept from one item of a list to the next, and changed; keep plain numbers in variables, such as start and end")
+	}
 	if o.frozen || o.born < m.began {
 		refuse(changesRow)
 	}

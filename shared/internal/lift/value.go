@@ -77,8 +77,9 @@ type object struct {
 	// path and depth are the conditions and the number of open loops at its birth.
 	path  []*plan.Expr
 	depth int
-	// frozen marks a copy for one turn of a loop, where a change would be lost.
-	frozen bool
+	// frozen marks a copy for one turn of a loop, where a change would be lost,
+	// and carried one that came from the turn before.
+	frozen, carried bool
 
 	// keys name the items of a plain object or a Map.
 	keys  []prim.Value

@@ -47,7 +47,7 @@ func NewBuilder(schema *Schema) *Builder {
 	return b
 }
 
-// Catch, when deferred, turns a builder's panic into *err.
+// Catch is deferred to turn a builder's panic into *err.
 func Catch(err *error) {
 	switch failure := recover().(type) {
 	case nil:

@@ -3,6 +3,8 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/liop/liop/shared/internal/prim"
@@ -18,6 +20,10 @@ const (
 	MaxTurns = 256
 
 	maxNodes = 5000
+	// maxCopies bounds the entries, and so the memory, that a view makes of a row beyond the items that it has.
+	maxCopies = 32
+	// patternCost is the most that a byte of text costs for each byte of a pattern, with its repeats written out.
+	patternCost = 15
 	// maxCost is in nanoseconds for a usual row: one with lists of usualTurns and texts of usualText bytes.
 	maxCost    = 200_000
 	usualTurns = 4
@@ -52,11 +58,18 @@ func Check(q Query) (cost Cost, err error) {
 	}
 	c := &checker{seen: map[visit]int{}}
 	scope := &scope{variable: RowVar, turns: 1}
+	copies := 1
 	for i, loop := range q.Loops {
 		if loop.Var != i+1 {
 			refuse("the query's loops are not numbered in order")
 		}
 		scope = c.loop(loop, scope)
+		if loop.Count.Op != Length {
+			copies *= scope.turns / scope.outer.turns
+		}
+	}
+	if q.Only != nil && len(q.Only) != len(q.Keys) || q.Measure == Rank && len(q.Keys) != len(q.Only) {
+		refuse("the query's group does not fit its keys")
 	}
 	for _, e := range append([]*Expr{q.Where}, q.Keys...) {
 		c.expr(scalar(e), scope)
@@ -66,6 +79,9 @@ func Check(q Query) (cost Cost, err error) {
 			checkIdentifier(q.Value.Identifier)
 		}
 		c.expr(scalar(q.Value), scope)
+	}
+	if copies > maxCopies {
+		refuse("each row is counted over %d times; add up within the row first, or count by a key", maxCopies)
 	}
 	return c.cost, nil
 }
@@ -86,6 +102,8 @@ type scope struct {
 	variable     int
 	states       []Carried
 	depth, turns int
+	// steered says that a program can choose, row by row, how many turns there are.
+	steered bool
 	outer        *scope
 }
 
@@ -100,7 +118,7 @@ type checker struct {
 }
 
 func (c *checker) loop(loop Loop, outer *scope) *scope {
-	inner := &scope{variable: loop.Var, states: loop.States, depth: outer.depth + 1, turns: outer.turns * usualTurns, outer: outer}
+	inner := &scope{variable: loop.Var, states: loop.States, depth: outer.depth + 1, turns: outer.turns * usualTurns, steered: outer.steered, outer: outer}
 	switch count := loop.Count; {
 	case count.Op == Const && count.Type == prim.Number && count.Value.Num >= 0 && count.Value.Num <= MaxTurns:
 		inner.turns = outer.turns * max(1, int(count.Value.Num))
@@ -108,6 +126,7 @@ func (c *checker) loop(loop Loop, outer *scope) *scope {
 		if count.Args[0].Shape == nil {
 			inner.turns = outer.turns * min(MaxTurns, 1+c.expr(count.Args[0], outer)/2)
 		}
+		inner.steered = inner.steered || count.Args[0].Shape == nil
 	case count.Op != Length:
 		refuse("a loop within a row must run over one of its lists, or at most %d times", MaxTurns)
 	}
@@ -155,8 +174,14 @@ func (c *checker) expr(e *Expr, in *scope) (length int) {
 		if work = f.Cost + f.CostPerByte*total; total > 2*usualText {
 			c.cost.Steerable += f.CostPerByte * total * in.turns
 		}
+		if strings.HasPrefix(e.Name, "regexp.") && len(e.Args) > 1 {
+			worst := patternWork(e, max(usualText, c.expr(e.Args[0], in)))
+			work, c.cost.Steerable = max(work, worst/16), c.cost.Steerable+worst*in.turns/4
+		}
 	}
-	c.cost.PerRow += work * in.turns
+	if c.cost.PerRow += work * in.turns; in.steered {
+		c.cost.Steerable += work * in.turns
+	}
 	if len(c.seen) > maxNodes || c.cost.PerRow > maxCost {
 		refuse("the work on each row is too large; split it into simpler questions")
 	}
@@ -164,6 +189,21 @@ func (c *checker) expr(e *Expr, in *scope) (length int) {
 	c.seen[visit{e, in}] = length
 	return length
 }
+
+// patternWork bounds a regular expression's work on a text of that length.
+func patternWork(e *Expr, length int) int {
+	size := len(e.Args[1].Value.Str)
+	for _, repeat := range repeats.FindAllStringSubmatch(e.Args[1].Value.Str, -1) {
+		times, _ := strconv.Atoi(repeat[1]) // too large a number comes back as the largest
+		size = min(size+min(times, 500)*2, 1000)
+	}
+	if e.Name != "regexp.test" && e.Name != "regexp.group" {
+		length *= 1 + length/usualText // each match starts a new search
+	}
+	return patternCost * size * length
+}
+
+var repeats = regexp.MustCompile(`(\d+),?\}`)
 
 func checkVariable(e *Expr, in *scope) {
 	switch {

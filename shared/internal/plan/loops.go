@@ -66,8 +66,8 @@ func liveSlots(loop Loop, slots []int, others ...*Expr) []int {
 		return e.Uses(loop.Var)
 	}
 	Walk(visit, others...)
-	for i := 0; i < len(slots); i++ {
-		Walk(visit, loop.States[slots[i]].Step)
+	for done := 0; done != len(slots); done++ { // each step may add more
+		Walk(visit, loop.States[slots[done]].Step)
 	}
 	return slots
 }
