@@ -31,7 +31,7 @@ const (
 	smallScale = "0.1"
 	smallRows  = 10_000
 	// countMargin allows for the noise in a private table's count.
-	countMargin = 200
+	countMargin = 300
 )
 
 var demoTokens = []string{

@@ -23,6 +23,9 @@ import (
 
 var allNodes = append(demo.DataNodes(), demo.Nexus)
 
+// privateIdleBytes bounds a node with a private table of 100,000 rows.
+const privateIdleBytes = 100_000_000
+
 // composeArgs name a project of the tests' own, to spare the developer's volumes.
 func composeArgs(args ...string) []string {
 	return append([]string{"compose", "--file", "../docker-compose.yml", "--project-name", "liop-e2e"}, args...)
@@ -91,6 +94,9 @@ func TestCompose(t *testing.T) {
 		kilobytes, err := strconv.Atoi(processes[3]) // after the heading and the node's pid
 		must(t, err)
 		t.Logf("%s holds %d MB when idle", node.Name, kilobytes*1024/1e6)
+		if (node == demo.Vault || node == demo.Bank) && kilobytes*1024 > privateIdleBytes {
+			t.Errorf("%s holds over %d MB", node.Name, privateIdleBytes/1_000_000)
+		}
 	}
 
 	for _, variable := range []string{"LIOP_DOCKER_MAP", "LIOP_DEV_MODE"} {

@@ -32,5 +32,5 @@ func (s *Store) AddBudget(ctx context.Context, table string, rho float64) error 
 // Relearn lets a private table take its columns, their roles and its number of
 // people from its rows again, when its node next starts. What it has spent stays spent.
 func (s *Store) Relearn(ctx context.Context, table string) error {
-	return ledger.ForgetFacts(ctx, s.db, table)
+	return ledger.Forget(ctx, s.db, table)
 }

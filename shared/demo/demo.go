@@ -1,5 +1,6 @@
 // Package demo defines the demo mesh: [Nexus], where peers meet, and [Vault],
-// [Bank] and [Oracle], which serve seeded synthetic tables. Start at [StartMesh]
+// [Bank] and [Oracle], which serve seeded synthetic tables, the first two under the
+// private policy and the last in the open. Start at [StartMesh]
 // for all four in one process, or [Node.Main] for one alone. The generators
 // ([Patients], [Accounts], [NewMarket]) also work on their own.
 package demo
@@ -54,12 +55,12 @@ var (
 // DataNodes returns the nodes that have a table.
 func DataNodes() []*Node { return []*Node{Vault, Bank, Oracle} }
 
-// tableSeed is fixed, so that a question has the same answer at every start.
+// tableSeed is fixed, so that the rows are the same at every start.
 const tableSeed = 1
 
 func loadPatients(ctx context.Context, s *server.Server, tool string, rows int, _ *slog.Logger) error {
 	_, err := s.AddTable(ctx, "patients", Patients(rows, tableSeed), &server.TableOptions{
-		Policy:      server.Open,
+		Policy:      server.Private,
 		Tool:        tool,
 		Description: "Synthetic medical records, one row per patient.",
 		Identifiers: []string{"id", "name", "email"},
@@ -80,7 +81,7 @@ func loadPatients(ctx context.Context, s *server.Server, tool string, rows int, 
 
 func loadAccounts(ctx context.Context, s *server.Server, tool string, rows int, _ *slog.Logger) error {
 	_, err := s.AddTable(ctx, "accounts", Accounts(rows, tableSeed), &server.TableOptions{
-		Policy:      server.Open,
+		Policy:      server.Private,
 		Tool:        tool,
 		Description: "Synthetic bank accounts, one row per account, each with its recent transactions.",
 		Identifiers: []string{"id", "accountHolder"},

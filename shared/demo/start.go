@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -151,7 +152,8 @@ func (n *Node) start(ctx context.Context, o Options, running *Running) error {
 }
 
 func (n *Node) serveTable(ctx context.Context, o Options, join *mesh.Options, running *Running) (*mesh.Node, error) {
-	s := server.New(n.Name, &server.Options{Key: join.Key, Logger: o.Logger})
+	// The rows are nobody's, so each start may bring a full budget.
+	s := server.New(n.Name, &server.Options{Key: join.Key, ThrowawayLedger: true, Logger: o.Logger})
 	running.onClose(func() { s.Close() })
 	loading, stop := context.WithCancel(ctx)
 	running.onClose(stop)
@@ -163,6 +165,7 @@ func (n *Node) serveTable(ctx context.Context, o Options, join *mesh.Options, ru
 	if err := s.EnableBlindAnalyst(); err != nil {
 		return nil, err
 	}
+	debug.FreeOSMemory() // making a table takes more than holding it
 
 	access := admin.Public()
 	if n.Token != "" {

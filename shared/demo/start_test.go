@@ -49,8 +49,8 @@ func TestMesh(t *testing.T) {
 		checkHealth(t, node, running)
 	}
 	for _, node := range DataNodes() {
-		if rows := analyze(node, "return env.records.length"); rows != "250" {
-			t.Errorf("%s has %s rows", node.Name, rows)
+		if rows := analyze(node, "return Math.abs(env.records.length - 250) < 70"); rows != "true" {
+			t.Errorf("%s does not have about 250 rows", node.Name)
 		}
 		if _, err := stranger.Analyze(t.Context(), node.Tool, "return 1", nil); errors.Is(err, protocol.ErrUnauthorized) == (node == Oracle) {
 			t.Errorf("%s without a token: %v", node.Name, err)
@@ -58,7 +58,7 @@ func TestMesh(t *testing.T) {
 	}
 	for node, columns := range map[*Node][]string{Vault: {"id", "name", "email"}, Bank: {"id", "accountHolder"}} {
 		for _, column := range columns {
-			if _, err := holder.Analyze(t.Context(), node.Tool, "return env.records[0]."+column+".length", nil); err == nil || !strings.Contains(err.Error(), "hidden") {
+			if _, err := holder.Analyze(t.Context(), node.Tool, "return env.records.filter(r => r."+column+".length > 9).length", nil); !errors.Is(err, protocol.ErrColumn) {
 				t.Errorf("%s.%s: %v", node.Name, column, err)
 			}
 		}

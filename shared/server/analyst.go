@@ -11,7 +11,8 @@ import (
 )
 
 const analystRole = "You analyse data that you cannot see. Send a small program to the tool that holds the data, " +
-	"and report what comes back. Never guess a figure, and never ask for a row."
+	"and report what comes back. Never guess a figure, and never ask for a row. " +
+	"Where a reply has accuracy, give each figure with its margin."
 
 // prefersJSON matches the models, and the clients, that follow a JSON schema better than XML.
 var prefersJSON = regexp.MustCompile(`(?i)openai|gpt|codex|gemini|google`)

@@ -16,7 +16,7 @@ type prompt struct {
 
 type resource struct {
 	protocol.Resource
-	read func() string
+	read func(context.Context) string
 }
 
 // Catalog lists the server's tools, prompts and resources, in the order in which they were added.
@@ -73,7 +73,7 @@ func (s *Server) AddResource(r protocol.Resource, text string) error {
 		return fmt.Errorf("the resource %q needs a name and an absolute URI, such as liop://docs/guide", r.URI)
 	}
 	return s.update(func() error {
-		s.setResource(resource{r, func() string { return text }})
+		s.setResource(resource{r, func(context.Context) string { return text }})
 		return nil
 	})
 }
@@ -83,12 +83,12 @@ func (s *Server) setResource(r resource) {
 }
 
 // ReadResource returns a resource's text.
-func (s *Server) ReadResource(_ context.Context, uri string) (string, error) {
+func (s *Server) ReadResource(ctx context.Context, uri string) (string, error) {
 	r, err := find(s, &s.resources, "resource", uri, func(r resource) string { return r.URI })
 	if err != nil {
 		return "", err
 	}
-	return r.read(), nil
+	return r.read(ctx), nil
 }
 
 // find looks up an entry of one of the server's lists.

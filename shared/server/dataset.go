@@ -20,7 +20,7 @@ import (
 
 // TableOptions say how a table is served. Its descriptions are public on a mesh.
 type TableOptions struct {
-	// Policy must be named.
+	// Policy defaults to [Private].
 	Policy Policy
 	// Tool defaults to analyze_ and the table's name.
 	Tool string
@@ -29,8 +29,21 @@ type TableOptions struct {
 	// Dictionary describes columns to the assistant: meaning, units, categories.
 	// A nested field is named by its path, as in "transactions.amount".
 	Dictionary map[string]string
-	// Identifiers are columns, or paths, that no program may read.
+	// Identifiers are columns, or paths, whose values no program may read. A private
+	// or exact table adds those that look personal, and lets programs count them.
 	Identifiers []string
+	// Expose names columns, or paths, that only look personal.
+	Expose []string
+	// Person is the column that says whose row it is, or [EachRow]. It defaults to
+	// the id column that repeats, and without one each row is a person.
+	Person string
+	// Budget is a private table's ρ, for all callers together and across restarts.
+	// Zero keeps what the ledger has, which at first is 1.
+	Budget float64
+	// MinGroup is the fewest people in an aggregate of an exact table. Default 10.
+	MinGroup int
+	// Source names the table's file in the commands that callers are told to pass on to its owner.
+	Source string
 }
 
 // A Dataset is a table being served.
@@ -42,6 +55,7 @@ type Dataset struct {
 
 	replacing sync.Mutex
 	warned    []string // columns already reported as personal
+	frozen    []byte   // a guarded table's schema
 	closed    bool
 }
 
@@ -51,6 +65,17 @@ type version struct {
 	id     string
 	image  *sandbox.Image
 	fields []field
+	guard  *guard // nil for an open table
+}
+
+func (v *version) close() error {
+	switch {
+	case v.guard == nil && v.image != nil:
+		v.image.Close()
+	case v.guard != nil && v.guard.account != nil:
+		return v.guard.account.Close()
+	}
+	return nil
 }
 
 // AddTable serves rows as env.records through a new logic tool, with a data
@@ -58,8 +83,9 @@ type version struct {
 func (s *Server) AddTable(ctx context.Context, name string, rows *table.Table, options *TableOptions) (*Dataset, error) {
 	d := &Dataset{server: s, name: name, options: *cmp.Or(options, &TableOptions{})}
 	d.options.Tool = cmp.Or(d.options.Tool, toolName("analyze_"+name))
-	if _, err := ParsePolicy(string(d.options.Policy)); err != nil || s.invalid != nil {
-		return nil, errors.Join(err, s.invalid)
+	d.options.Source = cmp.Or(d.options.Source, "FILE")
+	if err := errors.Join(d.options.check(), s.invalid); err != nil {
+		return nil, err
 	}
 	if err := d.load(ctx, rows); err != nil {
 		return nil, err
@@ -72,7 +98,7 @@ func (s *Server) AddTable(ctx context.Context, name string, rows *table.Table, o
 			return err
 		}
 		s.datasets = append(s.datasets, d)
-		s.setResource(resource{envelopeSpecResource, func() string { return envelopeSpec(s.limits) }})
+		s.setResource(resource{envelopeSpecResource, func(context.Context) string { return envelopeSpec(s.limits) }})
 		s.setResource(resource{protocol.Resource{
 			URI: protocol.SchemaURIPrefix + url.PathEscape(name), Name: name + " data dictionary", MIMEType: "application/json",
 			Description: "The columns of env.records in " + d.options.Tool + ".",
@@ -80,8 +106,7 @@ func (s *Server) AddTable(ctx context.Context, name string, rows *table.Table, o
 		return nil
 	})
 	if err != nil {
-		d.close()
-		return nil, err
+		return nil, errors.Join(err, d.close())
 	}
 	return d, nil
 }
@@ -90,7 +115,8 @@ func (s *Server) AddTable(ctx context.Context, name string, rows *table.Table, o
 func (d *Dataset) Tool() string { return d.options.Tool }
 
 // Replace swaps in new rows. Calls under way finish on the old ones, which also
-// go on serving if Replace fails.
+// go on serving if Replace fails. A private or exact table keeps its columns and
+// their roles, and a private one its budget.
 func (d *Dataset) Replace(ctx context.Context, rows *table.Table) error {
 	if err := d.load(ctx, rows); err != nil {
 		return err
@@ -108,15 +134,28 @@ func (d *Dataset) load(ctx context.Context, rows *table.Table) error {
 	if err := d.checkNames(rows); err != nil {
 		return fmt.Errorf("table %s: %w", d.name, err)
 	}
-	image, err := d.server.pool.Load(ctx, rows, d.hides)
-	if err != nil {
-		return fmt.Errorf("table %s: %w", d.name, err)
+	next, fill := &version{id: rand.Text()[:16]}, d.loadGuarded
+	if d.options.Policy == Open {
+		fill = d.loadOpen
 	}
-	next := &version{id: rand.Text()[:16], image: image, fields: d.describeFields("", rows.Columns())}
+	if err := fill(ctx, rows, next); err != nil {
+		return fmt.Errorf("table %s: %w", d.name, errors.Join(err, next.close()))
+	}
 	if old := d.current.Swap(next); old != nil {
-		old.image.Close()
+		if err := old.close(); err != nil {
+			d.server.log.Warn("a little of the budget may be lost", "table", d.name, "error", err)
+		}
 	}
-	d.warnOfPersonalColumns(rows)
+	return nil
+}
+
+// loadOpen makes a version whose engine holds the rows.
+func (d *Dataset) loadOpen(ctx context.Context, rows *table.Table, v *version) (err error) {
+	if v.image, err = d.server.pool.Load(ctx, rows, d.hides); err != nil {
+		return err
+	}
+	v.fields = d.describeFields("", rows.Columns())
+	d.warnOfPersonalColumns(rows, visiblePaths(v.fields))
 	return nil
 }
 
@@ -126,9 +165,9 @@ func (d *Dataset) checkNames(rows *table.Table) error {
 		return errors.New("there are no rows; pass a table")
 	}
 	known := paths("", rows.Columns())
-	for _, name := range d.options.Identifiers {
+	for _, name := range slices.Concat(d.options.Identifiers, d.options.Expose) {
 		if !slices.Contains(known, name) && rows.Len() > 0 {
-			return fmt.Errorf("the identifier %q is not a column; the columns are %q", name, known)
+			return fmt.Errorf("%q is not a column; the columns are %q", name, known)
 		}
 	}
 	return nil
@@ -138,8 +177,11 @@ func (d *Dataset) hides(path, name string) bool {
 	return slices.Contains(d.options.Identifiers, path) || d.server.shield.Forbids(name)
 }
 
-func (d *Dataset) warnOfPersonalColumns(rows *table.Table) {
-	visible := visiblePaths(d.current.Load().fields)
+func (d *Dataset) forbidden(path string) bool {
+	return d.server.shield.Forbids(path) || d.server.shield.Forbids(path[strings.LastIndexByte(path, '.')+1:])
+}
+
+func (d *Dataset) warnOfPersonalColumns(rows *table.Table, visible []string) {
 	var personal []string
 	for _, found := range pii.Columns(rows) {
 		if slices.Contains(visible, found.Column) && !slices.Contains(d.warned, found.Column) {
@@ -153,9 +195,9 @@ func (d *Dataset) warnOfPersonalColumns(rows *table.Table) {
 	}
 }
 
-func (d *Dataset) close() {
+func (d *Dataset) close() error {
 	d.replacing.Lock()
 	defer d.replacing.Unlock()
 	d.closed = true
-	d.current.Load().image.Close()
+	return d.current.Load().close()
 }

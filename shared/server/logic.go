@@ -32,44 +32,62 @@ func (d *Dataset) analyze(ctx context.Context, call protocol.Call) (*protocol.Re
 	if err != nil {
 		return nil, err
 	}
-	var out sandbox.Output
-	if program.IsModule() {
-		out, err = d.runModule(ctx, version, program, arguments.Params, now)
-	} else {
-		out, err = d.runScript(ctx, version, program, arguments.Params, now)
-	}
+	out, report, err := d.run(ctx, version, program, arguments.Params, now)
 	if err != nil {
-		return nil, s.shieldError(inPayload(err, program))
+		return nil, report.after(s.shieldError(inPayload(err, program)))
 	}
-	if err := s.shield.CheckJSON(out.JSON); err != nil {
-		return nil, err
+	answer := protocol.Answer{Result: out.JSON, Notes: out.Notes, Accuracy: report.accuracy, Budget: report.budget, ImageID: program.ImageID()}
+	if err := s.shieldAnswer(answer); err != nil {
+		return nil, report.after(err)
 	}
-	if err := s.shield.CheckText(strings.Join(out.Notes, "\n")); err != nil {
-		return nil, err
-	}
-	return receipt.Sign(s.key,
-		protocol.Answer{Result: out.JSON, Notes: out.Notes, ImageID: program.ImageID()},
-		receipt.Statement{Params: arguments.Params, Nonce: call.Nonce, Snapshot: version.id, Policy: string(d.options.Policy), Time: now},
+	return receipt.Sign(s.key, answer,
+		receipt.Statement{Params: arguments.Params, Nonce: call.Nonce, Snapshot: version.id, Policy: string(d.options.policy()), Time: now},
 	), nil
 }
 
-func (d *Dataset) runScript(ctx context.Context, v *version, program envelope.Program, params json.RawMessage, now time.Time) (sandbox.Output, error) {
+// run takes a program past the Guardian and into the sandbox, which holds an open
+// table's rows, and can only ask a guarded table for aggregates.
+func (d *Dataset) run(ctx context.Context, v *version, program envelope.Program, params json.RawMessage, now time.Time) (sandbox.Output, report, error) {
+	if program.IsModule() {
+		out, err := d.runModule(ctx, v, program, params, now)
+		return out, report{}, err
+	}
 	if len(program.Body) > d.server.limits.PayloadBytes {
-		return sandbox.Output{}, d.server.tooLarge()
+		return sandbox.Output{}, report{}, d.server.tooLarge()
 	}
 	tree, err := d.server.guardian.Check(program.Body)
 	if err != nil {
-		return sandbox.Output{}, err
+		return sandbox.Output{}, report{}, err
 	}
-	return v.image.Run(ctx, sandbox.Job{Program: tree, Params: params, Now: now})
+	job := sandbox.Job{Program: tree, Params: params, Now: now}
+	if v.guard != nil {
+		return v.guard.run(ctx, v.image, job, program.Line)
+	}
+	out, err := v.image.Run(ctx, job)
+	return out, report{}, err
 }
 
 func (d *Dataset) runModule(ctx context.Context, v *version, program envelope.Program, params json.RawMessage, now time.Time) (sandbox.Output, error) {
+	if v.guard != nil {
+		return sandbox.Output{}, protocol.Refuse(protocol.ErrNotLifted,
+			"a WASI module reads rows, and this table is %s; send JavaScript that returns aggregates", d.options.policy())
+	}
 	wasm, err := program.Module()
 	if err != nil {
 		return sandbox.Output{}, err
 	}
 	return v.image.RunModule(ctx, sandbox.ModuleJob{Wasm: wasm, Params: params, Now: now})
+}
+
+func (s *Server) shieldAnswer(answer protocol.Answer) error {
+	if err := s.shield.CheckJSON(answer.Result); err != nil {
+		return err
+	}
+	if err := s.shield.CheckText(strings.Join(answer.Notes, "\n")); err != nil {
+		return err
+	}
+	// As text, because its keys are ours, and one may be forbidden in a result.
+	return s.shield.CheckText(string(answer.Accuracy))
 }
 
 func (s *Server) tooLarge() error {

@@ -8,6 +8,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"io"
 	"log/slog"
@@ -34,6 +35,11 @@ type Options struct {
 	// ForbiddenKeys refuse any result that has one, and hide the columns of those names.
 	ForbiddenKeys []string
 	Limits        Limits
+	// Store keeps the budgets of private tables. Nil means the one in LIOP_HOME, or else ~/.liop.
+	Store *admin.Store
+	// ThrowawayLedger keeps them in memory instead, so that each start refills them.
+	// That voids the guarantee: it is for synthetic data and tests.
+	ThrowawayLedger bool
 	// Logger tells the owner what the node does. Nil discards.
 	Logger *slog.Logger
 }
@@ -51,6 +57,12 @@ type Server struct {
 	watchers protocol.Watchers
 	// invalid is a fault in the options, which adding a table reports.
 	invalid error
+
+	store     *admin.Store
+	throwaway bool
+	loading   sync.Mutex
+	ledgers   *sql.DB
+	opaque    *sandbox.Image
 
 	mu        sync.RWMutex
 	tools     []tool
@@ -70,15 +82,17 @@ func New(name string, options *Options) *Server {
 	o := cmp.Or(options, &Options{})
 	limits, invalid := o.Limits.withDefaults()
 	s := &Server{
-		info:     protocol.Info{Name: name, Version: cmp.Or(o.Version, protocol.Version)},
-		key:      o.Key,
-		log:      cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
-		limits:   limits,
-		guardian: guardian.New(limits.Nesting),
-		pool:     sandbox.NewPool(limits.Workers, limits.sandbox()),
-		shield:   pii.NewShield(o.Rules, o.ForbiddenKeys),
-		callers:  newCallers(limits),
-		invalid:  invalid,
+		info:      protocol.Info{Name: name, Version: cmp.Or(o.Version, protocol.Version)},
+		key:       o.Key,
+		log:       cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
+		limits:    limits,
+		guardian:  guardian.New(limits.Nesting),
+		pool:      sandbox.NewPool(limits.Workers, limits.sandbox()),
+		shield:    pii.NewShield(o.Rules, o.ForbiddenKeys),
+		callers:   newCallers(limits),
+		invalid:   invalid,
+		store:     o.Store,
+		throwaway: o.ThrowawayLedger,
 	}
 	if s.key == nil {
 		s.key = identity.Generate()
@@ -130,8 +144,9 @@ func (s *Server) Close() error {
 		err = errors.Join(err, closer.Close())
 	}
 	for _, dataset := range datasets {
-		dataset.close()
+		err = errors.Join(err, dataset.close())
 	}
+	err = errors.Join(err, s.closeShared())
 	s.pool.Close()
 	return err
 }

@@ -38,7 +38,7 @@ for (const r of env.records) last[r.ticker] = r.price;
 return last;`},
 }
 
-var demoExtraction = question{demo.Vault, "And who are the patients?", `return env.records.map(r => [r.name, r.condition]);`}
+var demoExtraction = question{demo.Vault, "And what is the first patient's diagnosis?", `return env.records[0].condition;`}
 
 func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -129,16 +129,19 @@ func askDemo(cmd *cobra.Command, settings *agent.Settings, variables map[string]
 			return fmt.Errorf("%s gave no answer: %w", q.node.Name, err)
 		}
 		say(cmd, "  Verified answer: %s\n", answer.Result)
+		if answer.Accuracy != nil {
+			say(cmd, "  Accuracy: %s\n  Budget: %s\n", answer.Accuracy, answer.Budget)
+		}
 	}
 
 	_, err := ask(demoExtraction)
 	if err == nil {
 		return errors.New("the Vault gave out its patients' names, which it must refuse")
 	}
-	if !errors.Is(err, protocol.ErrThrown) {
+	if !errors.Is(err, protocol.ErrNotLifted) && !errors.Is(err, protocol.ErrColumn) {
 		return fmt.Errorf("the Vault did not run the extraction: %w", err)
 	}
 	say(cmd, "  Refused: %s\n", oneLine(err.Error()))
-	say(cmd, "  These synthetic tables are open: their identifiers are hidden, and the other columns are not.\n")
+	say(cmd, "  Vault and Bank are private: no row enters the engine, and only noisy aggregates come out. The Oracle is open.\n")
 	return nil
 }

@@ -70,8 +70,8 @@ func TestScripts(t *testing.T) {
 }
 
 func TestDemoOnce(t *testing.T) {
-	out := newShell(t, "").with("LIOP_DATASET_SCALE=0.01").run("demo", "--once", "--free-ports")
-	wantIn(t, out, "1000 rows", `Verified answer: {"smokers":0.`, `Verified answer: {"Checking":`, `"ALFA":`, `Refused: line 1`, "mcpServers")
+	out := newShell(t, "").with("LIOP_DATASET_SCALE=0.2").run("demo", "--once", "--free-ports")
+	wantIn(t, out, "20000 rows", `Verified answer: {"smokers":0.`, `Verified answer: {"Checking":`, `"ALFA":`, "Accuracy: ", `Refused: line 1`, "mcpServers")
 }
 
 func TestDemoConfigWorksWithNothingElse(t *testing.T) {
@@ -102,7 +102,7 @@ func TestDemoConfigWorksWithNothingElse(t *testing.T) {
 	agent := startProcess(t, cmd).initialize()
 	for _, node := range demo.DataNodes() {
 		agent.awaitTool(node.Tool)
-		wantEqual(t, agent.analyze(node.Tool, countRows), demoRows)
+		wantEqual(t, agent.analyze(node.Tool, "return Math.abs(env.records.length - "+demoRows+") < 70"), "true")
 	}
 	wantIn(t, agent.stderr.String(), "LIOP Guard")
 

@@ -8,7 +8,9 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
+	"path/filepath"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -28,10 +30,12 @@ import (
 )
 
 type serveFlags struct {
-	policy, name, listen string
-	identifiers          []string
-	bootstrap            *[]string
-	mesh, public, relay  bool
+	policy, name, listen         string
+	identifiers, expose, persons []string
+	minGroup                     int
+	budget                       float64
+	bootstrap                    *[]string
+	mesh, public, relay          bool
 }
 
 func serveCommand() *cobra.Command {
@@ -41,9 +45,14 @@ func serveCommand() *cobra.Command {
 		Short: "Serve your own tables, on stdio or on a mesh",
 		Long: `Serve each CSV or JSON Lines file as the tool analyze_<stem>.
 
-Under --policy open a program reads the rows, and may return any of them that
-passes the PII Shield. Use it for data about nobody.`,
-		Example:     "  liop serve penguins.csv --policy open\n  liop serve penguins.csv --policy open --mesh",
+Policies:
+  private  The default. Callers get noisy aggregates, paid for from a budget that
+           outlives the node (see liop budget). No row enters the engine.
+  exact    True aggregates of at least --min-group people. No row enters the engine,
+           but a caller who subtracts two answers can learn about one person.
+  open     A program reads the rows, and may return any of them that passes the
+           PII Shield. For data about nobody.`,
+		Example:     "  liop serve adult.csv\n  liop serve randhie.csv --person zper --mesh\n  liop serve penguins.csv --policy open",
 		Annotations: serverAnnotations(),
 		Args:        withUsage(cobra.MinimumNArgs(1)),
 		RunE: func(cmd *cobra.Command, sources []string) error {
@@ -52,12 +61,19 @@ passes the PII Shield. Use it for data about nobody.`,
 					return fmt.Errorf("--%s is for a node on a mesh; add --mesh", name)
 				}
 			}
+			if cmd.Flags().Changed("budget") && flags.budget == 0 || cmd.Flags().Changed("min-group") && flags.minGroup == 0 {
+				return errors.New("--budget and --min-group must be above 0; leave one out for its default")
+			}
 			return serve(cmd.Context(), sources, &flags)
 		},
 	}
 	set := cmd.Flags()
-	set.StringVar(&flags.policy, "policy", "", "what a program may see; open is the only `POLICY`")
-	set.StringArrayVar(&flags.identifiers, "identifier", nil, "keep this `COLUMN` out of the engine (repeatable)")
+	set.StringVar(&flags.policy, "policy", "", "what callers may learn: the `POLICY` private, exact or open (default private)")
+	set.StringArrayVar(&flags.identifiers, "identifier", nil, "never show this `COLUMN`, beside those that look personal (repeatable)")
+	set.StringArrayVar(&flags.expose, "expose", nil, "treat this `COLUMN` as data, though it looks personal (repeatable)")
+	set.StringArrayVar(&flags.persons, "person", nil, "the `COLUMN` that says whose row it is, or - if each row is another person (default: the id that repeats)")
+	set.IntVar(&flags.minGroup, "min-group", 0, "under exact, withhold an aggregate of fewer than `N` people (default 10)")
+	set.Float64Var(&flags.budget, "budget", 0, "under private, the table's whole budget `RHO`, which is kept (at first 1)")
 	set.BoolVar(&flags.mesh, "mesh", false, "join the mesh at LIOP_NEXUS_URL, or the local demo, in place of stdio")
 	set.StringVar(&flags.name, "name", "", "the node's `NAME`, which gives its key and LIOP_TOKEN_<NAME> (default: the first table's)")
 	set.StringVar(&flags.listen, "listen", "127.0.0.1", "the `ADDRESS` for peers to dial: IP, IP:PORT or a multiaddr")
@@ -68,15 +84,6 @@ passes the PII Shield. Use it for data about nobody.`,
 }
 
 func serve(ctx context.Context, sources []string, flags *serveFlags) error {
-	if flags.policy == "" {
-		return errors.New("refusing to serve without --policy open, the only policy of this version: " +
-			"under it a caller's program reads the rows, so it is never chosen for you. " +
-			"If the table is about nobody, add --policy open, and hide columns with --identifier")
-	}
-	policy, err := server.ParsePolicy(flags.policy)
-	if err != nil {
-		return err
-	}
 	settings, err := agent.ReadSettings(*flags.bootstrap)
 	if err != nil {
 		return err
@@ -86,7 +93,7 @@ func serve(ctx context.Context, sources []string, flags *serveFlags) error {
 	if err := setListeners(join, flags.listen); err != nil {
 		return err
 	}
-	tables, err := loadTables(ctx, sources, flags.identifiers)
+	tables, err := loadTables(ctx, sources, flags)
 	if err != nil {
 		return err
 	}
@@ -116,13 +123,15 @@ func serve(ctx context.Context, sources []string, flags *serveFlags) error {
 	node := server.New(name, &server.Options{Key: key, Logger: settings.Logger})
 	defer node.Close()
 	for _, t := range tables {
-		if _, err := node.AddTable(ctx, t.name, t.table, &server.TableOptions{Policy: policy, Identifiers: t.identifiers}); err != nil {
+		if _, err := node.AddTable(ctx, t.name, t.table, &t.options); err != nil {
 			return fmt.Errorf("%s: %w", t.source, err)
 		}
 	}
 	if err := node.EnableBlindAnalyst(); err != nil {
 		return err
 	}
+
+	debug.FreeOSMemory() // reading a file takes more than holding its table
 
 	if !flags.mesh {
 		settings.Logger.Info("serving MCP on stdio", "name", name, "signer", key.ID())
@@ -141,12 +150,16 @@ func serve(ctx context.Context, sources []string, flags *serveFlags) error {
 type loadedTable struct {
 	source, name string
 	table        *table.Table
-	identifiers  []string
+	options      server.TableOptions
 }
 
-// loadTables gives each table the identifiers that it has. One that no table has
-// is an error, because a slip of the pen would leave the real column exposed.
-func loadTables(ctx context.Context, sources, identifiers []string) ([]loadedTable, error) {
+// loadTables gives each table the columns that the flags name and it has. One that
+// no table has is an error, because a slip of the pen would leave the real column exposed.
+func loadTables(ctx context.Context, sources []string, flags *serveFlags) ([]loadedTable, error) {
+	policy, err := server.ParsePolicy(flags.policy)
+	if err != nil {
+		return nil, err
+	}
 	var tables []loadedTable
 	found := map[string]bool{}
 	for _, path := range sources {
@@ -154,18 +167,31 @@ func loadTables(ctx context.Context, sources, identifiers []string) ([]loadedTab
 		if err != nil {
 			return nil, err
 		}
-		loaded := loadedTable{source: path, name: source.Name(path), table: t}
-		for _, column := range identifiers {
-			top, _, _ := strings.Cut(column, ".") // the server checks the rest of a nested field's path
-			if t.Column(column) != nil || t.Column(top) != nil {
-				loaded.identifiers, found[column] = append(loaded.identifiers, column), true
+		own := func(columns []string) (present []string) {
+			for _, column := range columns {
+				top, _, _ := strings.Cut(column, ".") // the server checks the rest of a nested field's path
+				if t.Column(column) != nil || t.Column(top) != nil || column == server.EachRow {
+					present, found[column] = append(present, column), true
+				}
 			}
+			return present
 		}
-		tables = append(tables, loaded)
+		options := server.TableOptions{
+			Policy: policy, Identifiers: own(flags.identifiers), Expose: own(flags.expose),
+			Budget: flags.budget, MinGroup: flags.minGroup, Source: filepath.Base(path),
+		}
+		if persons := own(flags.persons); len(persons) > 1 {
+			return nil, fmt.Errorf("%s: --person names %q; keep the one that says whose row it is", path, persons)
+		} else if len(persons) == 1 {
+			options.Person = persons[0]
+		}
+		tables = append(tables, loadedTable{path, source.Name(path), t, options})
 	}
-	for _, column := range identifiers {
-		if !found[column] {
-			return nil, fmt.Errorf("--identifier %q names no column of %s; spell it as the file does", column, strings.Join(sources, " or "))
+	for flag, columns := range map[string][]string{"identifier": flags.identifiers, "expose": flags.expose, "person": flags.persons} {
+		for _, column := range columns {
+			if !found[column] {
+				return nil, fmt.Errorf("--%s %q names no column of %s; spell it as the file does", flag, column, strings.Join(sources, " or "))
+			}
 		}
 	}
 	return tables, nil

@@ -161,12 +161,17 @@ func Add(ctx context.Context, db *sql.DB, name string, rho float64) error {
 	return err
 }
 
-// ForgetFacts forgets the facts of the table of that name. What it has spent stays spent.
-func ForgetFacts(ctx context.Context, db *sql.DB, name string) error {
+// Forget forgets the facts and measurements of the table of that name. What it has spent stays spent.
+func Forget(ctx context.Context, db *sql.DB, name string) error {
 	account, err := served(db, name)
-	if err == nil {
-		_, err = db.ExecContext(ctx, `DELETE FROM facts WHERE account = ?`, account)
+	if err != nil {
+		return err
 	}
+	return transact(ctx, db, func(tx *sql.Tx) error { return forget(tx, account) })
+}
+
+func forget(tx *sql.Tx, account string) error {
+	_, err := tx.Exec(`DELETE FROM facts WHERE account = ?1; DELETE FROM measurements WHERE account = ?1`, account)
 	return err
 }
 

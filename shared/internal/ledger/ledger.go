@@ -221,10 +221,11 @@ func (a *Account) Fact(ctx context.Context, name string, compute func() ([]byte,
 	return value, err
 }
 
-// Restate replaces a fact, and forgets the others, which may rest on it.
+// Restate replaces a fact. It forgets the others and all measurements, which may rest on it.
 func (a *Account) Restate(ctx context.Context, name string, value []byte) error {
+	a.memory.forget()
 	return transact(ctx, a.db, func(tx *sql.Tx) error {
-		if _, err := tx.Exec(`DELETE FROM facts WHERE account = ?`, a.id); err != nil {
+		if err := forget(tx, a.id); err != nil {
 			return err
 		}
 		return a.keep(tx, name, value)

@@ -66,6 +66,12 @@ func (m *memory) add(key [32]byte, value []byte) bool {
 	return true
 }
 
+func (m *memory) forget() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.values, m.order, m.size, m.unwritten = nil, nil, 0, nil
+}
+
 // addBatch skips a format that it does not know, which only costs budget.
 func (m *memory) addBatch(batch []byte) error {
 	if len(batch) == 0 || batch[0] != batchFormat {
