@@ -48,7 +48,7 @@ func (d *Dataset) policyRules(g *guard) []string {
 			"and extremes are trimmed: the reply's accuracy says where.", cmp.Or(d.options.MinGroup, release.DefaultMinGroup))}
 	}
 	return []string{liftRule, identifiers, "Results are noisy (differential privacy), and small groups are withheld (null, or their keys absent). " +
-		"Each new aggregate spends a shared budget: grouping costs no more than one count, and a repeat is free and gives the same answer.", marginRule}
+		"Each new aggregate spends a shared budget: all the groups of one key cost little more than one count, and a repeat is free and gives the same answer.", marginRule}
 }
 
 // details complete the rules.
@@ -109,11 +109,12 @@ func columnList(fields []field, indent string) string {
 			name = indentedJSON(name)
 		}
 		line := indent + "- " + name + ": " + f.Type
-		if f.Hidden {
+		switch {
+		case f.Hidden:
 			line += ", hidden: do not read it"
-		} else if f.Identifier {
+		case f.Identifier:
 			line += ", identifier"
-		} else if f.Nullable {
+		case f.Nullable:
 			line += " or null"
 		}
 		if f.Description != "" {

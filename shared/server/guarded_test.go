@@ -197,7 +197,8 @@ func TestRefusalsOfAPrivateTable(t *testing.T) {
 		return err
 	}
 	paid := 0
-	for ; count(paid) == nil && paid < 100; paid++ {
+	for count(paid) == nil && paid < 100 {
+		paid++
 	}
 	if err := count(0); err != nil || paid < 10 || paid > 18 { // of 20 units, less the number of people and the error
 		t.Errorf("paid for %d counts; a repeat: %v", paid, err)

@@ -16,7 +16,7 @@ import (
 	"github.com/liop/liop/shared/table"
 )
 
-// EachRow, as [TableOptions.Person], says that no two rows are about one person.
+// EachRow is the [TableOptions.Person] of a table in which no two rows are about one person.
 const EachRow = "-"
 
 // schemaFact names the frozen schema in the ledger, and its format.
