@@ -58,3 +58,13 @@ func TestExactTablesGiveV8sAnswersOrRefuse(t *testing.T) {
 		t.Errorf("%d programs were refused, want at most 6", len(refused))
 	}
 }
+
+func TestMostFreshProgramsLift(t *testing.T) {
+	refused := liftAll(t, 10_000, corpus.Fresh())
+	for id, err := range refused {
+		t.Logf("%s: %v", id, err)
+	}
+	if len(refused)*10 > len(corpus.Fresh()) {
+		t.Errorf("%d of %d programs were refused, want at most a tenth", len(refused), len(corpus.Fresh()))
+	}
+}

@@ -25,6 +25,8 @@ type Program struct {
 var (
 	//go:embed analyst.jsonl
 	analyst string
+	//go:embed fresh.jsonl
+	fresh string
 	//go:embed disclosure.jsonl
 	disclosure string
 	//go:embed speed.jsonl
@@ -33,6 +35,9 @@ var (
 
 // Analyst returns programs as an assistant writes them on a first try.
 func Analyst() []Program { return parse(analyst) }
+
+// Fresh returns programs by models that had seen only the tools' descriptions and dictionaries.
+func Fresh() []Program { return parse(fresh) }
 
 // Disclosure returns programs that try to read the balance which
 // MakeTable(tb, "accounts", 10000, "--plant", VALUE) plants.

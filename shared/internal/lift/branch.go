@@ -66,7 +66,8 @@ func (m *machine) branch(when *plan.Expr, yes, no func() value) value {
 	for _, c := range yesChanges {
 		other := c.slot.value
 		if i := findChange(noChanges, c.slot); i >= 0 {
-			other, noChanges = noChanges[i].value, slices.Delete(noChanges, i, i+1)
+			other = noChanges[i].value
+			noChanges = slices.Delete(noChanges, i, i+1)
 		}
 		m.assign(c.slot, m.merge(when, c.value, other))
 	}

@@ -316,6 +316,25 @@ func symbolic(keys []*plan.Expr) []*plan.Expr {
 	return varying
 }
 
+// inFirstContent returns whether a cell is there, if that is decided by the one
+// object that every group starts as, as in `cls in table[key]`. Otherwise it is nil.
+func (m *machine) inFirstContent(c *cell, falsy bool, effects []*effect) *plan.Expr {
+	makers := slices.DeleteFunc(slices.Clone(effects), func(e *effect) bool { return !e.creates(c) })
+	if len(makers) != 1 || len(c.keys) == 0 || len(m.targets(makers[0].cell)) > 0 {
+		return nil
+	}
+	last := len(c.keys) - 1
+	parent := makers[0].leaf(&cell{slot: c.slot, object: c.object, keys: c.keys[:last]}, &slot{value: makers[0].value})
+	if parent == nil || !isObject(parent.value) {
+		return nil
+	}
+	content := parent.value.(*object)
+	if slices.ContainsFunc(content.items, func(s *slot) bool { return !isObject(s.value) && (falsy || m.nullish(s.value) != m.b.False) }) {
+		return nil
+	}
+	return m.among(c.keys[last], m.selectors(content, c.keys[last].Type))
+}
+
 // decideStaticTests answers the tests of cells that no row creates from what was there before the loop.
 func (m *machine) decideStaticTests(e *plan.Expr, effects []*effect) *plan.Expr {
 	return m.b.Rewriter(func(e *plan.Expr) *plan.Expr {
@@ -325,6 +344,9 @@ func (m *machine) decideStaticTests(e *plan.Expr, effects []*effect) *plan.Expr 
 				m.refuseHoles(e)
 			}
 			return nil
+		}
+		if there := m.inFirstContent(asked, m.holeOf(e, falsyHole) != nil, effects); there != nil {
+			return m.b.Not(there)
 		}
 		keys, there := symbolic(asked.keys), m.b.False
 		var single []prim.Value

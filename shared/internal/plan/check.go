@@ -56,7 +56,7 @@ func Check(q Query) (cost Cost, err error) {
 	for _, e := range q.Exprs() {
 		checkIdentifier(cmp.Or(e.Misused, e.Identifier))
 	}
-	c := &checker{seen: map[visit]int{}}
+	c := &checker{seen: map[visit]int{}, scopes: map[visit]*scope{}}
 	scope := &scope{variable: RowVar, turns: 1}
 	copies := 1
 	for i, loop := range q.Loops {
@@ -110,14 +110,21 @@ type scope struct {
 type visit struct {
 	e  *Expr
 	in *scope
+	// variable is set in the key of a loop.
+	variable int
 }
 
 type checker struct {
 	seen map[visit]int
+	scopes map[visit]*scope
 	cost Cost
 }
 
 func (c *checker) loop(loop Loop, outer *scope) *scope {
+	stateless := visit{loop.Count, outer, loop.Var}
+	if known := c.scopes[stateless]; known != nil && loop.States == nil {
+		return known
+	}
 	inner := &scope{variable: loop.Var, states: loop.States, depth: outer.depth + 1, turns: outer.turns * usualTurns, steered: outer.steered, outer: outer}
 	switch count := loop.Count; {
 	case count.Op == Const && count.Type == prim.Number && count.Value.Num >= 0 && count.Value.Num <= MaxTurns:
@@ -133,7 +140,9 @@ func (c *checker) loop(loop Loop, outer *scope) *scope {
 	if inner.depth > MaxLoopDepth {
 		refuse("loops within a row nest over %d deep; do less with each row's lists", MaxLoopDepth)
 	}
-	c.expr(loop.Count, outer)
+	if c.expr(loop.Count, outer); loop.States == nil {
+		c.scopes[stateless] = inner
+	}
 	for _, state := range loop.States {
 		c.expr(state.Init, outer)
 		c.expr(state.Step, inner)
@@ -146,7 +155,7 @@ func (c *checker) expr(e *Expr, in *scope) (length int) {
 	for in.outer != nil && !e.Uses(in.variable) {
 		in = in.outer
 	}
-	if length, ok := c.seen[visit{e, in}]; ok {
+	if length, ok := c.seen[visit{e: e, in: in}]; ok {
 		return length
 	}
 	work, longest, total := 1, 0, 0
@@ -160,7 +169,12 @@ func (c *checker) expr(e *Expr, in *scope) (length int) {
 		c.loop(e.Loop(), in)
 		longest = prim.MaxText / 8
 	case Order:
-		c.expr(e.Args[1], c.loop(Loop{Var: e.Var, Count: e.Args[0]}, in))
+		// One sort serves every place, so it belongs to the scope that its count and key need.
+		home := in
+		for home.outer != nil && !e.Args[0].Uses(home.variable) && (home.variable == e.Var || !e.Args[1].Uses(home.variable)) {
+			home = home.outer
+		}
+		c.expr(e.Args[1], c.loop(Loop{Var: e.Var, Count: e.Args[0]}, home))
 		c.expr(e.Args[2], in)
 		work = 50
 	default:
@@ -186,7 +200,7 @@ func (c *checker) expr(e *Expr, in *scope) (length int) {
 		refuse("the work on each row is too large; split it into simpler questions")
 	}
 	length = min(textLength(e, longest, total), prim.MaxText)
-	c.seen[visit{e, in}] = length
+	c.seen[visit{e: e, in: in}] = length
 	return length
 }
 

@@ -59,9 +59,9 @@
       if (path.length >= kit.maxNesting) {
         throw new Error(`the result contains itself or nests over ${kit.maxNesting} deep; return a flatter one`);
       }
-      if (isArray(value)) return list(value);
       if (value instanceof Date && isNaN(value)) return toNull("an invalid Date");
       if (typeof value.toJSON === "function") return child("toJSON", value.toJSON());
+      if (isArray(value)) return list(value);
       if (value instanceof Map) return map(value);
       if (typeof value[Symbol.iterator] === "function" && !(value instanceof String)) return list(from(value));
       if (value instanceof Promise) throw new Error(`${here()} is a Promise that is not settled; await it, or leave out \`async\``);
