@@ -29,8 +29,9 @@ func measure(targets []*target, p program, s settings) error {
 		times = make([][]float64, len(targets))
 		start := time.Now()
 		for n := 0; n < s.calls && (n < minCalls || time.Since(start) < limit); n++ {
-			withK := strings.NewReplacer("$K", threshold(round)).Replace
-			asked := program{Code: withK(p.Code), SQL: withK(p.SQL)}
+			// Ages are whole, so SQL selects the same rows without the fraction, which would make DuckDB cast the column.
+			whole, _, _ := strings.Cut(threshold(round), ".")
+			asked := program{Code: strings.ReplaceAll(p.Code, "$K", threshold(round)), SQL: strings.ReplaceAll(p.SQL, "$K", whole)}
 			results := make([]any, len(targets))
 			for turn := range targets {
 				i := (turn + round) % len(targets)

@@ -43,7 +43,7 @@ const (
 // If there is none it charges, scans and calls measure.
 func (m *measurement) recall(ctx context.Context, request []float64, units float64, measure func() (record, error)) (record, error) {
 	name := record{numbers: append(request, units, m.terms.Sigma, bit(m.firstRows))}.encode()
-	key := sha256.Sum256(append(name, m.digest[:]...))
+	key := sha256.Sum256(append(append(name, m.digest[:]...), m.table.schema.Person...))
 	if known, ok := m.records[key]; ok {
 		return known, nil
 	}

@@ -4,12 +4,32 @@ import (
 	"math"
 
 	"github.com/liop/liop/shared/internal/plan"
+	"github.com/liop/liop/shared/table"
 )
 
 // A people brings each person's rows together, in table order.
 type people struct {
 	// Person i has rows[offsets[i]:offsets[i+1]].
 	offsets, rows []uint32
+}
+
+// repeats reports whether any person has several rows. If not, rows can be scanned as they lie.
+func (s *Source) repeats() bool {
+	if s.schema.Person == "" {
+		return false
+	}
+	if column := s.personColumn(); column != nil && column.Kind() == table.Text && column.Cardinality() > column.Len() {
+		return false
+	}
+	return len(s.people().offsets) <= s.rows.Len()
+}
+
+// personColumn is nil if the table has lost it.
+func (s *Source) personColumn() *table.Column {
+	if column := s.rows.Column(s.schema.Person); fits(column, (&plan.Shape{Fields: s.schema.Columns}).Field(s.schema.Person)) {
+		return column
+	}
+	return nil
 }
 
 func (s *Source) findPeople() people {
@@ -34,8 +54,8 @@ func (s *Source) findPeople() people {
 // personIDs returns a number below count for the person of each row.
 func (s *Source) personIDs() (ids []uint32, count int) {
 	ids = make([]uint32, s.rows.Len())
-	column := s.rows.Column(s.schema.Person)
-	if !fits(column, (&plan.Shape{Fields: s.schema.Columns}).Field(s.schema.Person)) {
+	column := s.personColumn()
+	if column == nil {
 		return ids, 1
 	}
 	if column.Coded() {

@@ -101,7 +101,7 @@ func within(start, end uint32, index *vector, i int) uint32 {
 
 // rowAt returns the row at a place in the order by person.
 func (c *compiler) rowAt(place reference) *term {
-	if c.source.schema.Person != "" {
+	if c.source.repeats() {
 		order := c.source.people().rows
 		place.at = compute(codes, func(out *vector, in []*vector, n int) {
 			readCodes(out.code, order, in[0].code[:n], nowhere)

@@ -34,7 +34,7 @@ type scan struct {
 func (s *Source) compile(view plan.View, value *plan.Expr, as Form, steerable int) *scan {
 	root := &scope{}
 	root.base = root
-	sc := &scan{root: root, roots: s.rows.Len(), lane: &node{scope: root}, byPerson: s.schema.Person != ""}
+	sc := &scan{root: root, roots: s.rows.Len(), lane: &node{scope: root}, byPerson: s.repeats()}
 	c := &compiler{source: s, root: root, steerable: steerable, textBytes: 1 + steerable, usesRow: map[*plan.Expr]bool{}}
 	sc.start = &node{scope: root}
 	c.rows = &term{typ: prim.List, reference: reference{at: sc.start, owner: root}}
@@ -61,6 +61,8 @@ func (s *Source) compile(view plan.View, value *plan.Expr, as Form, steerable in
 		sc.loops, in = append(sc.loops, l), inner
 	}
 	sc.compileEntries(c, view, value, as, in)
+	// This goes by the schema, so that a frame's form does not tell whether an id repeats.
+	sc.alone = len(view.Loops) == 0 && (view.People || s.schema.Person == "")
 	sc.width = max(minWidth, min(maxWidth, maxCells/len(sc.nodes), maxTextBytes/c.textBytes))
 	if !sc.byPerson {
 		if sc.cohorts = s.cohortsOf(c.read); sc.cohorts != nil {
@@ -92,7 +94,7 @@ func (s *scan) compileEntries(c *compiler, view plan.View, value *plan.Expr, as 
 		s.values = newClassifier([]*term{c.term(value, in)}, nil, entries, rows)
 		s.schedule(s.values.nodes[0], s.values.dense)
 	}
-	s.rootLane, s.row, s.alone = entries.lift(s.lane), entries.lift(c.row.at), len(s.loops) == 0
+	s.rootLane, s.row = entries.lift(s.lane), entries.lift(c.row.at)
 	if len(view.Loops) > 0 {
 		s.ordinal = &node{scope: entries}
 	}
