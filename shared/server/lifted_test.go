@@ -2,13 +2,18 @@ package server_test
 
 import (
 	"errors"
+	"regexp"
+	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
+	"github.com/liop/liop/shared/demo"
 	"github.com/liop/liop/shared/internal/corpus"
 	"github.com/liop/liop/shared/protocol"
 	"github.com/liop/liop/shared/server"
 	"github.com/liop/liop/shared/source"
+	"github.com/liop/liop/shared/table"
 )
 
 // liftAll runs programs on exact tables that withhold nothing. An answer that is
@@ -66,5 +71,53 @@ func TestMostFreshProgramsLift(t *testing.T) {
 	}
 	if len(refused)*10 > len(corpus.Fresh()) {
 		t.Errorf("%d of %d programs were refused, want at most a tenth", len(refused), len(corpus.Fresh()))
+	}
+}
+
+// One ledger pays for the whole corpus, and its usual questions are cheap enough for 400 of them.
+func TestWhatLiftsAlsoRunsInPrivate(t *testing.T) {
+	used := regexp.MustCompile(`used ([\d.]+)%`)
+	for name, rows := range map[string]*table.Table{"patients": demo.Patients(100_000, 1), "accounts": demo.Accounts(100_000, 1), "requests": nil} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			if rows == nil {
+				rows = must(source.Load(t.Context(), corpus.MakeTable(t, name, 100_000)))(t)
+			}
+			private, _ := serve(t, &server.Options{ThrowawayLedger: true}, rows, server.TableOptions{})
+			exact, _ := serve(t, nil, rows, server.TableOptions{Policy: server.Exact})
+			var questions, percent float64
+			for _, program := range corpus.Analyst() {
+				if program.Table != name {
+					continue
+				}
+				answer, err := ask(t.Context(), private, program.Code)
+				if err != nil {
+					if _, exactErr := ask(t.Context(), exact, program.Code); !errors.Is(exactErr, errors.Unwrap(err)) {
+						t.Errorf("%s: private gives %v, and exact %v", program.ID, err, exactErr)
+					}
+				} else if match := used.FindSubmatch(answer.Budget); match != nil && program.Level != "hard" {
+					questions, percent = questions+1, percent+must(strconv.ParseFloat(string(match[1]), 64))(t)
+				}
+			}
+			t.Logf("the budget pays for %.0f questions", 100*questions/percent)
+			if name == "patients" && 100*questions/percent < 400 {
+				t.Errorf("%.0f questions took %.2f%% of the budget", questions, percent)
+			}
+		})
+	}
+}
+
+func TestMistakesCostNoBudget(t *testing.T) {
+	s, _ := serve(t, &server.Options{ThrowawayLedger: true}, demo.Patients(10_000, 1), server.TableOptions{})
+	const first = "const n = env.records.filter(r => r.age > 33).length;\n"
+	for program, want := range map[string]string{
+		"return env.records.filter(r => r.agee > n).length":                          `line 2: no column "agee"; did you mean "age"?`,
+		"return ['bmi', 'BMI'].map(f => env.records.filter(r => r[f] > n).length)":   `line 2: no column "BMI"`,
+		"return env.records.filter(({ email }) => email.endsWith('.org')).length":    "--expose",
+		"const g = {}; for (const r of env.records) g[r.name] = 1;\nreturn { n, g }": "line 3:",
+	} {
+		if _, err := ask(t.Context(), s, first+program); !errors.Is(err, protocol.ErrColumn) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "budget") {
+			t.Errorf("%s\n got %v\nwant %s, and no charge", program, err, want)
+		}
 	}
 }

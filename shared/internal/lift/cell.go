@@ -15,6 +15,8 @@ type cell struct {
 	keys   []*plan.Expr
 	// seen is how many effects there were when it was read.
 	seen int
+	// depth is how many loops within the row were open then.
+	depth int
 	// present is set once a default stands in for it, as in `groups[k] || []`.
 	present bool
 }
@@ -23,7 +25,7 @@ func (m *machine) child(c *cell, key *plan.Expr) *cell {
 	if len(c.keys) >= plan.MaxKeys {
 		refuse("groups nest over %d deep; use one key, such as `${a}|${b}`", plan.MaxKeys)
 	}
-	return &cell{slot: c.slot, object: c.object, keys: append(slices.Clip(c.keys), key), seen: len(m.rows.effects)}
+	return &cell{slot: c.slot, object: c.object, keys: append(slices.Clip(c.keys), key), seen: len(m.rows.effects), depth: len(m.loops)}
 }
 
 func (c *cell) sameRoot(d *cell) bool { return c.slot == d.slot && c.object == d.object }
@@ -101,11 +103,25 @@ func (m *machine) absent(c *cell, kind holeKind) *plan.Expr {
 	if c.present || c.keys == nil && (c.slot == nil || isObject(c.slot.value) || kind == absentHole && m.nullish(c.slot.value) == m.b.False) {
 		return m.b.False
 	}
+	for _, e := range m.rows.effects {
+		if m.step(nil); e.makesPresent(c, kind) && subset(e.guard, m.path) && len(e.loops) <= len(m.loops) {
+			return m.b.False
+		}
+	}
 	test := &m.place(c).tests[kind]
 	if *test == nil {
 		*test = m.newHole(hole{kind: kind, cell: c})
 	}
 	return *test
+}
+
+// makesPresent reports whether, on a row that has the effect, a test of the cell can only find it there.
+func (e *effect) makesPresent(c *cell, test holeKind) bool {
+	if e.kind == pushEffect {
+		return e.creates(c) && c.under(e.cell) && e.value == c.keys[len(c.keys)-1]
+	}
+	x, isExpr := e.value.(*plan.Expr)
+	return e.kind <= setEffect && e.cell.samePlace(c) && (!isExpr || x.Value.Truthy() || test == absentHole && x.Type&prim.Nullish == 0)
 }
 
 // mergeDefault merges `cell || {…}` into the cell, and returns nil for any other merge.
@@ -115,7 +131,7 @@ func (m *machine) mergeDefault(when *plan.Expr, ifAbsent, ifPresent value) value
 	if asked == nil || !ok || !c.samePlace(asked) {
 		return nil
 	}
-	present := &cell{slot: c.slot, object: c.object, keys: c.keys, seen: c.seen, present: true}
+	present := &cell{slot: c.slot, object: c.object, keys: c.keys, seen: c.seen, depth: c.depth, present: true}
 	switch other := ifAbsent.(type) {
 	case *cell:
 		if other.samePlace(c) {

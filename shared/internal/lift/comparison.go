@@ -12,6 +12,8 @@ type ordering struct {
 	key        *plan.Expr
 	by         string
 	descending bool
+	// sort tells one sort of a view from another, which may break ties differently.
+	sort int
 }
 
 const unknownComparison = "the comparison of this sort is not understood; write it as (a, b) => a.x - b.x or a.x.localeCompare(b.x)"
@@ -66,6 +68,7 @@ func (m *machine) ordering(e *plan.Expr, xVars, yVars []int) *ordering {
 		switch ofX, ofY := uses(e, xVars), uses(e, yVars); {
 		case ofX && ofY:
 			understood = understood && (e.Op == plan.Cond || e.Op == plan.Call && slices.Contains(comparingCalls, e.Name))
+			understood = understood && (!e.IsCall("*") || e.Args[0].Op == plan.Const || e.Args[1].Op == plan.Const)
 			subtracts = subtracts || e.IsCall("-") && e.Args[0].Type != prim.Bool
 			if e.IsCall("string.localeCompare") {
 				o.by, understood = plan.ByLocale, understood && len(e.Args) == 2

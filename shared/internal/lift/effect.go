@@ -40,10 +40,16 @@ type effect struct {
 
 	// falsy says that the program takes 0 and "" for absent too, and date that it stores a Date.
 	falsy, date bool
+	// keepsNaN says that one NaN makes an extreme NaN, as in Math.max, and negated that one would start it again.
+	keepsNaN, negated bool
+	// zeroResets says that an extreme which reaches 0 starts again, as in `best[k] || Infinity`.
+	zeroResets bool
 	// first is the init effect that the same assignment has on an absent cell.
 	first *effect
 	// asked are the cells whose absence an init effect depends on.
 	asked []*cell
+	// fromDefault marks the init effect of `const e = g[k] || {…}; …; g[k] = e`.
+	fromDefault bool
 }
 
 func (m *machine) record(e *effect) *effect { return m.recordUnder(m.path, e) }
@@ -75,7 +81,7 @@ func (m *machine) store(c *cell, v value) {
 				refuse(carried)
 			}
 			if fallback := m.place(c).fallback; v.present && fallback != nil {
-				m.record(&effect{kind: initEffect, cell: c, value: m.snapshot(fallback)})
+				m.record(&effect{kind: initEffect, cell: c, value: m.snapshot(fallback), fromDefault: true})
 			}
 		case *object:
 			m.storeObject(c, v)
@@ -152,12 +158,15 @@ func (m *machine) storeExpr(c *cell, e *plan.Expr, date bool) {
 	if date {
 		content = m.newDate(first)
 	}
+	there := m.b.Not(m.absent(c, absentHole))
+	if there == m.b.True {
+		there = m.b.Not(m.absent(c, falsyHole))
+	}
 	init := m.recordUnder(p.absentPath, &effect{kind: initEffect, cell: c, value: content, falsy: p.falsy, asked: p.asked})
 	if !slices.Contains(p.presentPath, m.b.False) {
 		if init.source == nil {
 			init = nil
 		}
-		there := m.b.Not(m.absent(c, absentHole))
 		m.accumulate(m.b.Conjuncts(p.presentPath, there), effect{cell: c, date: date, falsy: p.falsy, first: init}, later)
 	}
 }
@@ -199,7 +208,9 @@ func (m *machine) storeObject(c *cell, o *object) {
 		content = m.newObject(o.class)
 	}
 	m.record(&effect{kind: initEffect, cell: c, value: m.snapshot(content)})
-	m.record(&effect{kind: copyEffect, cell: c})
+	if copying := m.record(&effect{kind: copyEffect, cell: c}); o.base == nil {
+		copying.value = o
+	}
 	if o.isList() && o.base != nil {
 		m.extend(c, &object{class: arrayClass, born: o.born, items: o.items, tail: o.tail})
 		return
@@ -227,6 +238,9 @@ func (m *machine) accumulate(guard []*plan.Expr, draft effect, e *plan.Expr) {
 		if old == nil || !old.samePlace(draft.cell) {
 			return false
 		}
+		if old.depth != len(m.loops) {
+			refuse(carried)
+		}
 		for _, since := range m.rows.effects[min(old.seen, len(m.rows.effects)):] {
 			if since.kind > initEffect && since.kind < copyEffect && since.cell.mayBe(old) && !m.exclusive(since.guard, guard) {
 				refuse("a total is changed twice from one reading of it; use += each time")
@@ -243,6 +257,7 @@ func (m *machine) accumulate(guard []*plan.Expr, draft effect, e *plan.Expr) {
 		draft.kind, draft.value = setEffect, e
 		for i, term := range guard {
 			if kind, ok := beats(term, e, isOld); ok {
+				draft.negated = term.IsCall("not")
 				draft.kind, guard = kind, slices.Delete(slices.Clone(guard), i, i+1)
 				break
 			}
@@ -254,7 +269,7 @@ func (m *machine) accumulate(guard []*plan.Expr, draft effect, e *plan.Expr) {
 			m.refuseHoles(e)
 		}
 		draft.kind, draft.value = map[string]effectKind{"Math.min": minEffect, "Math.max": maxEffect}[e.Name], m.b.Call(e.Name, others...)
-		if len(others) == 1 {
+		if draft.keepsNaN = true; len(others) == 1 {
 			draft.value = m.number(others[0])
 		}
 		m.recordUnder(guard, &draft)
@@ -274,7 +289,7 @@ func beats(term, x *plan.Expr, isOld func(*plan.Expr) bool) (effectKind, bool) {
 		term, ifLeft, ifRight = term.Args[0], ifRight, ifLeft
 	}
 	isX := func(e *plan.Expr) bool {
-		return e == x || e.IsCall("Number") && e.Args[0] == x ||
+		return e == x || e.IsCall("Number") && e.Args[0] == x && x.Type&prim.Text == 0 ||
 			e.IsCall("date.from") && e.Args[0] == x && x.Shape != nil && x.Shape.Date > 0 // ISO dates sort as their times do
 	}
 	switch {

@@ -47,6 +47,9 @@ func (m *machine) callBuiltin(name string, args []value) value {
 		}
 		return m.number(first)
 	case "String":
+		if len(args) == 0 {
+			return m.b.Text("")
+		}
 		return m.text(first)
 	case "Boolean":
 		return m.truthy(first)
@@ -75,7 +78,8 @@ func (m *machine) callBuiltin(name string, args []value) value {
 			return m.newObject(plainClass)
 		}
 	case "Object.assign":
-		for _, source := range args[1:] {
+		m.throwIf(m.nullish(first), "TypeError: Object.assign needs an object; pass {} first")
+		for _, source := range args[min(1, len(args)):] {
 			m.cases(first, func(target value) value { m.copyProperties(m.asObject(target), source); return nil })
 		}
 		return first
@@ -152,7 +156,9 @@ func (m *machine) construct(class value, args []value) value {
 		if e, ok := first.(*plan.Expr); !ok || len(args) != 1 || e.Type&prim.Number == 0 {
 			return m.newArrayOf(args)
 		}
-		return m.blanks(first)
+		holes := m.blanks(first)
+		holes.sparse = true
+		return holes
 	case builtin("RegExp"):
 		p := pattern{source: m.constant(first, "a pattern").ToString()}
 		if len(args) > 1 {

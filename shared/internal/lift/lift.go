@@ -53,6 +53,8 @@ type Session struct {
 	// bounds gives, for the length of a filtered list, the length of the list that it came from.
 	bounds map[*plan.Expr]*plan.Expr
 	holes  []hole
+	// changedLists are the columns whose lists a loop has sorted or shortened in place, which no later loop could see.
+	changedLists []*plan.Shape
 
 	clock, variables, steps, ranks int
 	undefined                      *plan.Expr
@@ -152,6 +154,9 @@ func (m *machine) serve(r *request) value {
 func (m *machine) currentLine() int {
 	if m.at != 0 {
 		return m.program.tree.Line(m.at)
+	}
+	if statements := m.program.tree.Body.List; m.line == 0 { // the result is being encoded
+		return m.program.tree.Line(statements[len(statements)-1].Idx0())
 	}
 	return m.line
 }

@@ -90,6 +90,9 @@ func (m *machine) rowList(e *plan.Expr) *object {
 	if m.rows != nil && m.rows.lists[e] != nil {
 		return m.rows.lists[e]
 	}
+	if slices.Contains(m.changedLists, e.Shape) {
+		refuse("an earlier loop changed each row's %q in place, which does not last; sort a copy there, as in [...list].sort(...)", e.Shape.Name)
+	}
 	list := m.newList(m.b.Length(e), func(i *plan.Expr) value { return m.b.Item(e, i) })
 	if list.frozen = true; m.rows != nil {
 		list.path = m.path[:m.rows.base]

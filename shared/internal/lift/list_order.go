@@ -112,6 +112,9 @@ func (m *machine) item(list *object, i *plan.Expr) value {
 		return m.entry(list, i)
 	}
 	d := m.dense(list)
+	if i.Type&^(prim.Number|prim.Undefined) != 0 {
+		i = m.number(m.text(i))
+	}
 	i = m.number(i)
 	found := d.at(i)
 	if e, ok := found.(*plan.Expr); ok && e.Op == plan.Item && d.length == m.b.Length(e.Args[0]) && (e.Args[1] == i || e.Args[1].Op == plan.Order && e.Args[1].Args[2] == i) {
@@ -196,6 +199,11 @@ func (m *machine) sorted(list *object, compare value) *object {
 	}
 	if items, ok := m.plainItems(list); ok && m.sortConstants(items, compare) {
 		return m.newArray(items...)
+	} else if ok && slices.ContainsFunc(items, func(v value) bool {
+		e, isExpr := v.(*plan.Expr)
+		return isExpr && e.Type&prim.Undefined != 0 && e.Op == plan.Item && e.Args[1].Op == plan.Const
+	}) {
+		refuse("a list that may hold undefined is sorted; give its items defaults with ??")
 	}
 	d := m.dense(list)
 	at := d.at
@@ -260,6 +268,9 @@ func (m *machine) distinctItems(set *object) *object {
 	d := m.dense(all)
 	variable := m.newVariable()
 	itemAt := func(i *plan.Expr) *plan.Expr { return m.key(d.at(i)) }
+	if kind := itemAt(m.b.Index(variable)).Type; kind&prim.Text != 0 && kind&(prim.Number|prim.Bool) != 0 {
+		refuse("a Set within a row mixes text with numbers; convert them all with String()")
+	}
 	there := func(i *plan.Expr) *plan.Expr {
 		if d.length == d.bound {
 			return m.b.True

@@ -146,6 +146,9 @@ func (m *machine) entry(o *object, key *plan.Expr) value {
 
 // selectors returns the values of those types under which an object holds something.
 func (m *machine) selectors(o *object, types prim.Type) []prim.Value {
+	if o.proto != nil {
+		refuse("an object with inherited keys is read by a row's data; use a plain object")
+	}
 	var keys []prim.Value
 	for _, key := range o.orderedKeys() {
 		keys = append(keys, o.spellings(key, types)...)
@@ -158,6 +161,11 @@ func (m *machine) set(owner value, key *plan.Expr, v value) {
 	m.cases(owner, func(owner value) value {
 		switch o := owner.(type) {
 		case *cell:
+			for _, e := range m.rows.effects {
+				if first, ok := e.value.(*object); ok && e.kind == initEffect && e.cell.samePlace(o) && first.class > arrayClass {
+					refuse("a property is set on a Map, Set or Date; use its methods")
+				}
+			}
 			m.store(m.child(o, key), v)
 		case *object:
 			if o.class != plainClass && o.class != arrayClass {
@@ -196,11 +204,9 @@ func (m *machine) setEntry(o *object, key *plan.Expr, v value) {
 	}
 	keys, finite := plan.Outcomes(key)
 	if !finite {
-		if keys = m.selectors(o, key.Type); len(keys) == 0 {
+		if keys = m.selectors(o, key.Type); m.decide(m.among(key, keys), 0) != m.b.True {
 			refuse(dynamicKey)
 		}
-		// A key that the object lacks could not be kept, so such a row is left out.
-		m.throwIf(m.b.Not(m.among(key, keys)), dynamicKey)
 	}
 	for _, k := range keys {
 		m.when(m.b.Call("same", key, m.b.Const(k)), func() { m.setEntry(o, m.b.Const(k), v) })
@@ -232,6 +238,9 @@ func (m *machine) has(owner value, key *plan.Expr) *plan.Expr {
 		}
 		if c, ok := owner.(*cell); ok {
 			return m.b.Not(m.nullish(m.child(c, key)))
+		}
+		if o, ok := owner.(*object); ok && o.proto != nil {
+			m.selectors(o, key.Type)
 		}
 		var keys []prim.Value
 		for _, name := range m.ownKeys(owner) {
@@ -278,7 +287,7 @@ func (m *machine) copyProperties(target *object, source value) {
 			}
 			return nil
 		}
-		if e, ok := source.(*plan.Expr); ok && !e.IsReference() {
+		if e, ok := source.(*plan.Expr); ok && !e.IsReference() && e.Type&prim.Text == 0 {
 			return nil
 		}
 		for _, key := range m.ownKeys(source) {

@@ -102,7 +102,10 @@ func (m *machine) callOnExpr(e *plan.Expr, name string, args []value) value {
 	switch {
 	case name == "split":
 		parts := m.split(e, m.arg(args, 0))
-		return m.slice(parts, m.undefined, m.arg(args, 1))
+		if m.arg(args, 1) == m.undefined {
+			return parts
+		}
+		return m.slice(parts, m.undefined, m.b.Call(">>>", m.primitive(args[1]), m.b.Number(0)))
 	case name == "match":
 		if !isPattern {
 			expression.source = m.constant(m.arg(args, 0), "a pattern").ToString()

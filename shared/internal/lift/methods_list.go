@@ -1,6 +1,8 @@
 package lift
 
 import (
+	"strings"
+
 	"github.com/liop/liop/shared/internal/plan"
 	"github.com/liop/liop/shared/internal/prim"
 )
@@ -14,6 +16,12 @@ func (m *machine) callOnArray(list *object, name string, args []value) value {
 		out := m.newArray()
 		m.each(list, takes(f, 1), func(item, index value) { body(out, item, index) })
 		return out
+	}
+	if len(args) > 1 && (name == "includes" || strings.HasSuffix(name, "ndexOf")) || name == "reduceRight" && takes(f, 2) {
+		refuse("%s cannot be given a position here; slice or reverse the list first", name)
+	}
+	if list.sparse = list.sparse && name != "fill"; list.sparse {
+		refuse("Array(n) has holes, which its methods skip; fill it first, or use Array.from({ length: n })")
 	}
 	switch name {
 	case "forEach":
@@ -144,7 +152,7 @@ func (m *machine) reduce(list *object, args []value) value {
 		if len(args) > 1 {
 			m.write(total, step())
 		} else {
-			m.write(total, m.branch(m.nullish(old), func() value { return item }, step))
+			m.write(total, m.branch(m.equal("===", old, m.undefined), func() value { return item }, step))
 		}
 	})
 	return total.value
@@ -155,7 +163,15 @@ func (m *machine) search(list *object, indexed bool, test func(item, index value
 	done := m.newSlot(m.b.False)
 	m.each(list, indexed, func(item, index value) {
 		m.when(m.b.Not(done.value.(*plan.Expr)), func() {
-			m.when(test(item, index), func() {
+			effects := 0
+			if m.rows != nil {
+				effects = len(m.rows.effects)
+			}
+			passes := test(item, index)
+			if m.isOuter(done.born) && len(m.rows.effects) > effects {
+				refuse(leavesEarly)
+			}
+			m.when(passes, func() {
 				if m.write(done, m.b.True); found != nil {
 					found(item, index)
 				}

@@ -90,7 +90,7 @@ func (m *machine) within(s *segment, row *plan.Expr) *object {
 		d, keys := m.dense(list), *own
 		keys.elem = order.key
 		variable := m.newVariable()
-		byKey := &ordering{m.primitive(m.dense(m.viewOf(&keys)).at(m.b.Index(variable))), order.by, order.descending}
+		byKey := &ordering{m.primitive(m.dense(m.viewOf(&keys)).at(m.b.Index(variable))), order.by, order.descending, order.sort}
 		return m.fromDense(d, m.sortedBy(d, d.at, variable, byKey))
 	}
 	return list

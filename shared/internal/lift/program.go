@@ -2,6 +2,7 @@ package lift
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -40,7 +41,7 @@ type site struct {
 // where variables is a function that reads and writes what the site captures.
 func Prepare(tree *syntax.Tree, schema *plan.Schema, edits *syntax.Edits) *Program {
 	p := &Program{tree: tree, schema: schema, labels: map[ast.Statement][]string{}}
-	w := &rewriter{Program: p, edits: edits, tokens: tree.Tokens()}
+	w := &rewriter{Program: p, edits: edits, tokens: tree.Tokens(), quotesLength: quotedLength.MatchString(tree.Source)}
 	syntax.Walk(tree.Body, w.visit)
 	for _, closer := range slices.Backward(w.closers) { // inner ones first
 		edits.Insert(closer.at, closer.text)
@@ -55,11 +56,15 @@ func (p *Program) binding(id *ast.Identifier) *syntax.Binding {
 	return recordsBinding
 }
 
+var quotedLength = regexp.MustCompile("length['\"`]")
+
 type rewriter struct {
 	*Program
 	edits   *syntax.Edits
 	tokens  syntax.Tokens
 	closers []closer
+	// quotesLength says that a computed key may be "length".
+	quotesLength bool
 }
 
 type closer struct {
@@ -107,7 +112,9 @@ func (w *rewriter) visit(node ast.Node) bool {
 			w.edits.Replace(n.Identifier.Idx0(), n.Identifier.Idx1(), "$liopLength")
 		}
 	case *ast.BracketExpression:
-		w.lengthLiteral(n.Member)
+		if w.quotesLength {
+			w.wrap(n.LeftBracket+1, n.RightBracket, "$liop.key((", "))")
+		}
 	case *ast.ObjectPattern:
 		for _, property := range n.Properties {
 			if short, ok := property.(*ast.PropertyShort); ok && short.Name.Name == "length" {

@@ -47,6 +47,11 @@ func (m *machine) eachRow(s *segment, whole bool, body func(item, index value)) 
 	if loop.reordered && loop.effects == nil {
 		refuse("a row's list is sorted in one loop for the sake of another; sort it in the loop that reads it")
 	}
+	for e, list := range loop.lists {
+		if len(list.tail) != 1 || list.tail[0].elem != m.b.Item(e, m.b.Index(list.tail[0].loops[0].Var)) || list.tail[0].where != m.b.True {
+			m.changedLists = append(m.changedLists, e.Shape)
+		}
+	}
 	at := m.at
 	m.settle(m.simplify(loop))
 	m.at = at
@@ -103,7 +108,7 @@ func (m *machine) read(s *slot) value {
 		return s.value
 	}
 	if m.rows.changing[s] {
-		return &cell{slot: s, seen: len(m.rows.effects)}
+		return &cell{slot: s, seen: len(m.rows.effects), depth: len(m.loops)}
 	}
 	m.noteConstant(s)
 	return s.value

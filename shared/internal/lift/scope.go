@@ -2,6 +2,7 @@ package lift
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/dop251/goja/ast"
 
@@ -33,6 +34,9 @@ func (s *scope) find(binding *syntax.Binding) *slot {
 			return s.slots[i]
 		}
 	}
+	if binding.Kind == syntax.Arguments {
+		refuse("arguments cannot be used on a row; name the parameters, or use ...rest")
+	}
 	panic(refusal(protocol.ErrThrown, "%s is used before it has a value; declare it earlier", binding.Name))
 }
 
@@ -63,7 +67,9 @@ func (m *machine) bind(target ast.Expression, v value, in *scope, declares bool)
 	case *ast.ArrayPattern:
 		list := m.list(v)
 		for i, element := range t.Elements {
-			if element != nil {
+			if c, ok := v.(*cell); ok && element != nil {
+				m.bind(element, m.child(c, m.b.Text(strconv.Itoa(i))), in, declares)
+			} else if element != nil {
 				m.bind(element, m.item(list, m.b.Number(float64(i))), in, declares)
 			}
 		}

@@ -106,13 +106,14 @@ func (m *machine) entries(e *effect, more ...*plan.Expr) *segment {
 type settling struct {
 	*machine
 	// found holds the views whose groups were asked for in order to create them.
-	found []question
+	found    []question
+	creating []*effect
 }
 
 // settle asks for the aggregates that the effects amount to, and applies them.
 func (m *machine) settle(effects []*effect) {
 	s := &settling{machine: m}
-	var creating, adding, others, hidden []*effect
+	var adding, others, hidden []*effect
 	for _, e := range effects {
 		switch {
 		case slices.ContainsFunc(e.cell.keys, isIdentifier):
@@ -120,14 +121,14 @@ func (m *machine) settle(effects []*effect) {
 		case e.kind == copyEffect:
 			s.copy(e)
 		case e.kind <= setEffect:
-			creating = append(creating, e)
+			s.creating = append(s.creating, e)
 		case e.kind == addEffect:
 			adding = append(adding, e)
 		default:
 			others = append(others, e)
 		}
 	}
-	s.createAll(creating)
+	s.createAll(s.creating)
 	for len(adding) > 0 {
 		adding = s.addTogether(adding)
 	}
@@ -148,6 +149,9 @@ func isIdentifier(e *plan.Expr) bool { return e.Identifier != "" }
 func (s *settling) copy(e *effect) {
 	for _, t := range s.targets(e.cell) {
 		if old, ok := t.slot.value.(*object); ok && old.grouped == nil {
+			if kept, _ := e.value.(*object); kept != nil && len(kept.items) < len(old.items) {
+				refuse("an object is replaced by one with fewer keys; start with the same keys, or copy the rest with ...acc")
+			}
 			made := s.newObject(old.class)
 			made.tail = old.tail
 			for i, item := range old.items {
@@ -167,7 +171,7 @@ func (s *settling) createAll(effects []*effect) {
 	type creation struct {
 		*effect
 		keys []*plan.Expr
-		plan.Group
+		appearance
 	}
 	var creations []creation
 	for _, e := range effects {
@@ -187,18 +191,22 @@ func (s *settling) createAll(effects []*effect) {
 		default:
 			groups = []plan.Group{s.askOne(q)}
 		}
-		for _, group := range groups {
+		for _, group := range s.appearances(q, groups) {
 			if group.Value.Num > 0 || group.Withheld && q.keys == nil {
 				creations = append(creations, creation{e, q.keys, group})
 			}
 		}
 	}
 	slices.SortStableFunc(creations, func(a, b creation) int {
-		return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(len(a.cell.keys), len(b.cell.keys)))
+		return cmp.Or(cmp.Compare(len(a.cell.keys), len(b.cell.keys)), a.compare(b.appearance))
 	})
 	for _, c := range creations {
 		s.at = c.at
-		if target := s.locate(c.cell, c.keys, c.Key, true); target != nil && (c.kind == setEffect || s.isAbsent(target, c.falsy)) {
+		target := s.locate(c.cell, c.keys, c.Key, true)
+		if target != nil && c.keys != nil && len(c.asked) > 0 && !c.falsy && c.value != s.undefined && c.value != s.b.Number(0) && !isObject(c.value) && target.value == s.b.Const(prim.NullValue) {
+			refuse("a key that holds null is tested for being missing; start it at 0, or test with == null")
+		}
+		if target != nil && (c.kind == setEffect || s.isAbsent(target, c.falsy)) {
 			with := map[*plan.Expr]*plan.Expr{}
 			for i, key := range c.keys {
 				with[key] = s.b.Const(c.Key[i])
@@ -286,6 +294,9 @@ func (s *settling) addTogether(effects []*effect) (rest []*effect) {
 			rest = append(rest, e)
 		}
 	}
+	if root := first.cell.object; root != nil && root.whole && (first.value != nil || first.scale != math.Trunc(first.scale)) {
+		refuse("a typed array rounds each step of a total; use a plain array or a Float64Array")
+	}
 	if q.value, _ = first.value.(*plan.Expr); first.distinct {
 		q.measure = plan.Distinct
 	} else if q.value != nil {
@@ -294,12 +305,22 @@ func (s *settling) addTogether(effects []*effect) (rest []*effect) {
 	if len(together) > 1 {
 		q = s.selecting(q, together)
 	}
-	for _, group := range s.groups(q) {
+	groups := s.groups(q)
+	for _, e := range together {
+		s.checkNoKeyIsMissing(e, groups)
+	}
+	for _, group := range groups {
+		if group.Value.Num == 0 && (q.value == nil || group.First == 0) {
+			continue
+		}
 		e := first
 		if len(together) > 1 {
 			e = together[int(group.Key[len(group.Key)-1].Num)]
 		}
 		if target := s.locate(e.cell, q.keys, group.Key, false); target != nil {
+			if e.falsy && group.First != 0 && math.IsNaN(group.Value.Num) {
+				refuse("a NaN would start this total again; filter with Number.isFinite first")
+			}
 			old := s.primitive(target.value)
 			if old.Type&prim.Text != 0 {
 				refuse("text is joined across rows; start the total at 0")
@@ -349,7 +370,25 @@ func (s *settling) extreme(e *effect) {
 	}
 	for _, group := range s.groups(q) {
 		target := s.locate(e.cell, q.keys, group.Key, q.keys == nil)
-		if target != nil && group.Value.Type != prim.Undefined {
+		if target == nil {
+			continue
+		}
+		if group.First != 0 {
+			entries := *q.segment
+			entries.where = s.b.And(append(s.keyed(q.keys, group.Key), q.where)...)
+			if e.zeroResets && group.Value == prim.OfNumber(0) {
+				refuse("an extreme that reaches 0 would start again; test for a missing key with ?? or === undefined")
+			}
+			if (e.keepsNaN || e.negated) && s.hasNaN(&entries, q.value) {
+				if e.negated {
+					refuse("a NaN would start this extreme again; filter with Number.isFinite first")
+				}
+				s.assign(target, s.notANumber())
+				continue
+			}
+			group.Value = s.original(&entries, q.value, group.Value)
+		}
+		if group.Value.Type != prim.Undefined {
 			s.improve(target, e, s.b.Const(group.Value), group.Withheld || s.isAbsent(target, e.falsy) && (e.falsy || e.first != nil || target.value == s.undefined))
 		}
 	}

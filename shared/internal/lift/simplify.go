@@ -22,6 +22,13 @@ func (m *machine) simplify(loop *rowLoop) []*effect {
 				e.guard[j] = m.decideStaticTests(term, effects)
 			}
 		}
+		if e.fromDefault && slices.ContainsFunc(effects, func(other *effect) bool {
+			return other.kind > initEffect && other.cell.sameRoot(e.cell) && other.cell.under(e.cell) && !slices.ContainsFunc(effects, func(init *effect) bool {
+				return init.kind == initEffect && init.cell.samePlace(e.cell) && subset(holeFree(init.guard), other.guard)
+			})
+		}) {
+			refuse("a group's default is changed on some rows and stored on others; store it first, as in g[k] ??= { n: 0 }")
+		}
 		for _, asked := range e.asked {
 			if !asked.sameRoot(e.cell) {
 				m.checkCreatedWith(asked, e, effects)
@@ -46,7 +53,7 @@ func clash(x, y *effect) bool {
 	}
 	differ := x.value != y.value && !isObject(x.value) && x.value != nil && y.value != nil
 	if x.kind == initEffect || y.kind == initEffect {
-		return x.kind == y.kind && differ && x.cell.samePlace(y.cell)
+		return x.kind == y.kind && differ
 	}
 	return x.kind != y.kind || x.kind == setEffect && differ || x.kind == pushEffect && x.distinct != y.distinct
 }
@@ -179,10 +186,11 @@ func (m *machine) takeOutFirst(e, init *effect, leaf *slot, laterOnly bool) bool
 			}
 		}
 		leaf.value, e.falsy = m.undefined, e.falsy || init.falsy
+		e.zeroResets = e.falsy && len(e.cell.keys) == len(init.cell.keys) && !e.date
 		return true
 	case (first.IsCall("Math.min") || first.IsCall("Math.max")) && len(first.Args) == 2:
 		if i := slices.IndexFunc(first.Args, isX); i >= 0 && (first.Name == "Math.min") == (e.kind == minEffect) {
-			leaf.value = first.Args[1-i]
+			leaf.value, e.zeroResets, e.falsy = first.Args[1-i], e.falsy && first.Args[1-i] != m.b.Number(0), false
 			return true
 		}
 	}
@@ -240,6 +248,10 @@ func (m *machine) startOf(content value, init *effect, adds []*effect) *plan.Exp
 		if !match(m.increment(first, func(e *plan.Expr) bool { return e == base.Args[0] })) {
 			refuse(firstRowDiffers)
 		}
+	}
+	// Where 0 counts as absent, a total that passes through it starts again.
+	if init.falsy && start != 0 && (start < 0 || slices.ContainsFunc(adds, func(add *effect) bool { return add.value != nil || add.scale < 0 })) {
+		refuse("a total that reaches 0 would start again from another value; test for a missing key with ?? or === undefined")
 	}
 	return m.b.Number(start)
 }
@@ -351,7 +363,7 @@ func (m *machine) decideStaticTests(e *plan.Expr, effects []*effect) *plan.Expr 
 		keys, there := symbolic(asked.keys), m.b.False
 		var single []prim.Value
 		for _, t := range m.targets(asked) {
-			if m.holeOf(e, falsyHole) != nil && !isObject(t.slot.value) {
+			if m.holeOf(e, falsyHole) != nil && !isObject(t.slot.value) || t.slot.value == m.b.Const(prim.NullValue) {
 				refuse(carried) // a number's truth changes as it grows
 			}
 			if m.nullish(t.slot.value) != m.b.False {

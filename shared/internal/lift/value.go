@@ -88,6 +88,8 @@ type object struct {
 	proto *object
 	// unsure says that some keys were added only under a condition.
 	unsure bool
+	// sparse marks Array(n) until it is filled, and whole a typed array that rounds what it is given.
+	sparse, whole bool
 
 	// tail follows the items of an array or a Set.
 	tail []*segment
@@ -303,7 +305,7 @@ func (c *copier) segment(s *segment) *segment {
 		made.loops = append(made.loops, new(loop.Map(c.rewrite)))
 	}
 	if s.order != nil {
-		made.order = &ordering{key: c.rewrite(s.order.key), by: s.order.by, descending: s.order.descending}
+		made.order = &ordering{c.rewrite(s.order.key), s.order.by, s.order.descending, s.order.sort}
 	}
 	// The element's own objects are copied again for each turn, so they must be younger than made.since.
 	inner := &copier{machine: c.machine, since: min(c.since, s.since), rewrite: c.rewrite, frozen: c.frozen}

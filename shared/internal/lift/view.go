@@ -73,15 +73,12 @@ func (m *machine) unify(list *object) *segment {
 
 // releasedItems returns the different values of a view: the released ones, or for the person, a view of people.
 func (m *machine) releasedItems(list *object) *object {
-	s := m.unify(&object{tail: slices.DeleteFunc(slices.Clone(list.tail), func(s *segment) bool { return s.row == 0 })})
-	key := m.key(s.elem)
-	if isIdentifier(key) {
+	if slices.ContainsFunc(list.tail, func(s *segment) bool { return isIdentifier(m.key(s.elem)) }) {
+		s := m.unify(list)
+		key := m.key(s.elem)
 		m.checkPerson(key)
 		return m.peopleView(func(row *plan.Expr) (*plan.Expr, value) { return m.exists(s, row), m.personOf(key, row) })
 	}
-	q := question{segment: s, keys: []*plan.Expr{key}, domain: publicDomain([]*plan.Expr{key})}
-	groups := slices.Clone(m.ask(q))
-	slices.SortStableFunc(groups, func(a, b plan.Group) int { return cmp.Compare(a.First, b.First) })
 	items, seen := m.newArray(), map[value]bool{}
 	add := func(v value) {
 		if !seen[v] {
@@ -92,18 +89,24 @@ func (m *machine) releasedItems(list *object) *object {
 	for _, item := range list.items {
 		add(item.value)
 	}
-	for _, group := range groups {
-		if group.Value.Num > 0 {
-			add(m.b.Const(group.Key[0]))
+	var met []appearance
+	for i, s := range list.tail {
+		if s.row == 0 {
+			add(m.b.Const(m.constant(s.elem, "an item added to a Set of rows' values")))
+			continue
 		}
-	}
-	for _, single := range list.tail {
-		if single.row == 0 {
-			add(m.b.Const(m.constant(single.elem, "an item added to a Set of rows' values")))
+		q := question{segment: s, keys: []*plan.Expr{m.key(s.elem)}}
+		q.domain = publicDomain(q.keys)
+		if met = append(met, m.appearances(q, m.ask(q))...); i+1 < len(list.tail) && list.tail[i+1].row == s.row {
+			continue // one loop added both
 		}
-	}
-	if o := s.order; o != nil && (o.key == key || o.key == m.b.Call("String", key)) {
-		slices.SortStableFunc(items.items, func(a, b *slot) int { return o.compare(a.value.(*plan.Expr).Value, b.value.(*plan.Expr).Value) })
+		slices.SortStableFunc(met, appearance.compare)
+		for _, group := range met {
+			if group.Value.Num > 0 {
+				add(m.b.Const(group.Key[0]))
+			}
+		}
+		met = nil
 	}
 	return items
 }
@@ -132,7 +135,7 @@ func (m *machine) sortedView(list *object, compare value) *object {
 	y := m.open(x, nil)
 	x.order = &ordering{}
 	if orders := m.orderings(compare, x.elem, y.elem, x.variables(), y.variables()); orders != nil {
-		x.order = orders[0] // the later keys only break ties, which no aggregate can tell apart
+		x.order, orders[0].sort = orders[0], m.tick() // the later keys only break ties, which no aggregate can tell apart
 	}
 	return m.viewOf(x)
 }
@@ -145,7 +148,7 @@ func (m *machine) reversedView(list *object) *object {
 	if s.order == nil {
 		s.order = &ordering{} // it no longer lines up with its source
 	} else {
-		s.order = &ordering{s.order.key, s.order.by, !s.order.descending}
+		s.order = &ordering{s.order.key, s.order.by, !s.order.descending, m.tick()}
 	}
 	return m.viewOf(&s)
 }
@@ -162,12 +165,14 @@ func (m *machine) viewItem(list *object, i *plan.Expr) value {
 		refuse(positional)
 	}
 	if s.order == nil {
-		return m.knownParts(s, nil) // enough for Object.keys(rows[0])
+		m.knownParts(s, nil) // refuses a bare value before anything is spent
 	}
 	n := m.length(list).Value.Num
 	place, whole := arrayIndex(i.Value)
 	switch {
-	case math.IsNaN(n):
+	case s.order == nil && whole && !(float64(place) >= n):
+		return m.knownParts(s, nil) // enough for Object.keys(rows[0])
+	case math.IsNaN(n) && s.order != nil:
 		return m.knownParts(s, map[*plan.Expr]*plan.Expr{m.rankKey(s): m.notANumber()})
 	case !whole || float64(place) >= n:
 		return m.undefined
@@ -216,7 +221,11 @@ func (m *machine) rank(s *segment, place, n int) *plan.Expr {
 	if s.order.descending {
 		place = n - 1 - place
 	}
-	return m.b.Const(m.askOne(question{segment: s, measure: plan.Rank, value: m.rankKey(s), place: place}).Value)
+	found := m.askOne(question{segment: s, measure: plan.Rank, value: m.rankKey(s), place: place})
+	if found.First != 0 {
+		return m.b.Const(m.original(s, m.rankKey(s), found.Value))
+	}
+	return m.b.Const(found.Value)
 }
 
 // knownFromKey says what is known of an entry whose key is x.
@@ -297,20 +306,15 @@ func (m *machine) viewSlice(list *object, first, end, n float64) *object {
 		}
 		return m.b.Call("<", x, y)
 	}
-	countWhere := func(test *plan.Expr) float64 {
-		narrowed := *s
-		narrowed.where = m.b.And(s.where, test)
-		return m.count(&narrowed)
-	}
 	room := end - first
 	edge := func(place float64, beyond func(x *plan.Expr) *plan.Expr, outside func(x *plan.Expr) *plan.Expr, excluded float64) []*segment {
 		x := m.rank(s, int(place), int(n))
-		if countWhere(outside(x)) >= excluded { // no tie is cut
+		if m.countWhere(s, outside(x)) >= excluded { // no tie is cut
 			inner.where = m.b.And(inner.where, m.b.Not(outside(x)))
 			return nil
 		}
 		inner.where = m.b.And(inner.where, beyond(x))
-		ties := max(0, min(room, countWhere(m.b.Not(beyond(x)))-excluded))
+		ties := max(0, min(room, m.countWhere(s, m.b.Not(beyond(x)))-excluded))
 		if room -= ties; !(ties <= maxTies) {
 			refuse("too many rows tie at the end of this slice; filter by a threshold instead")
 		}

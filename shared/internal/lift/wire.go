@@ -81,7 +81,9 @@ func (m *machine) decodeNode(n node) any {
 		return &poison{m.poisons[n.Number]}
 	}
 	if i := slices.Index(kinds, n.Kind); i >= 0 {
-		return m.newObject(class(i))
+		made := m.newObject(class(i))
+		made.whole = n.Number == 1
+		return made
 	}
 	return poisoned("a class, a getter, a BigInt, a bound or async function, or a very large list cannot be used on a row; use plain functions and values")
 }

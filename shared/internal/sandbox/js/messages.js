@@ -6,8 +6,9 @@
   const { keys, getPrototypeOf, getOwnPropertyNames, defineProperty } = Object;
   const { isArray } = Array;
   const { apply } = Reflect;
-  const { Set, Map } = globalThis;
-  const getterOf = Object.prototype.__lookupGetter__, sourceOf = Function.prototype.toString;
+  const { Set, Map, Proxy } = globalThis;
+  const getterOf = Object.prototype.__lookupGetter__, setterOf = Object.prototype.__lookupSetter__;
+  const sourceOf = Function.prototype.toString;
   const maxList = 100000;
 
   // held gives the node of each value that only the lifter can work with.
@@ -85,13 +86,19 @@
         return { t: "function", n: thing.site, v };
       }
       if (thing === unsent || thing instanceof Promise) return { t: "other" };
-      if (isArray(thing) || ArrayBuffer.isView(thing)) return thing.length > maxList ? { t: "other" } : { t: "array", v: [...thing].map(encode) };
+      const proto = getPrototypeOf(thing), plain = proto === Object.prototype || proto === null;
+      if (!plain && proto !== Array.prototype && [Array, Map, Set, Date].some((kind) => thing instanceof kind && proto !== kind.prototype)) return { t: "other" };
+      if (isArray(thing) || ArrayBuffer.isView(thing)) {
+        const rounds = !isArray(thing) && !(thing instanceof Float64Array);
+        return thing.length > maxList ? { t: "other" } : { t: "array", n: +rounds, v: [...thing].map(encode) };
+      }
       if (thing instanceof Map) return { t: "map", k: [...thing.keys()].map(encode), v: [...thing.values()].map(encode) };
       if (thing instanceof Set) return { t: "set", v: [...thing].map(encode) };
       if (thing instanceof Date) return { t: "date", v: [encode(thing.getTime())] };
       if (thing instanceof RegExp) return { t: "regexp", s: thing.source, k: [thing.flags] };
-      const proto = getPrototypeOf(thing), plain = proto === Object.prototype || proto === null;
-      const k = Object.hasOwn(thing, "constructor") && typeof thing.constructor === "function" ? getOwnPropertyNames(thing) : keys(thing);
+      const k = getOwnPropertyNames(thing);
+      const hasSetter = (holder) => getOwnPropertyNames(holder).some((key) => apply(setterOf, holder, [key]));
+      if (k.length !== keys(thing).length && !k.includes("constructor") || hasSetter(thing) || !plain && hasSetter(proto)) return { t: "other" };
       const v = k.map((key) => {
         const getter = apply(getterOf, thing, [key]);
         return encode(getter ? getter.poison ?? unsent : thing[key]);

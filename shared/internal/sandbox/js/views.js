@@ -5,7 +5,7 @@
   const { ask, held, hooks, define, Site } = kit;
   const { setPrototypeOf, defineProperty } = Object;
   const { apply, construct } = Reflect;
-  const { Set, Map } = globalThis;
+  const { Set, Map, Proxy } = globalThis;
 
   const isView = (value) => held.get(value)?.t === "view";
   const misuse = (what) => ask("misuse", what, []);
@@ -81,6 +81,7 @@
 
   // The rewritten program calls these.
   const iterable = (value) => !isView(value) || Array.isArray(value) ? value : ask("builtin", "Array.from", [value]);
+  hooks.key = (key) => key === "length" ? "$liopLength" : key;
   hooks.spread = (value) => {
     const list = iterable(value);
     if (!isView(list)) return list;
@@ -108,7 +109,7 @@
     return true;
   };
   define(globalThis, "$liop", hooks);
-  defineProperty(Object.prototype, "$liopLength", { get() { return this.length; }, set(n) { this.length = n; } });
+  defineProperty(Object.prototype, "$liopLength", { get() { return this.length; }, set(n) { isView(this) ? misuse("writing its length") : this.length = n; } });
   const holdsAny = (list) => list.some((item) => held.has(item));
   define(Array.prototype, "$liopArray", function () {
     return this.some((item) => held.get(item)?.t === "spread") ? ask("array", "", this) : this;
@@ -127,6 +128,10 @@
   define(globalThis, "Set", new Proxy(Set, {
     construct: (target, args, self) => isView(args[0]) ? ask("builtin", "new Set", args) : construct(target, args, self),
   }));
+  for (const [owner, name] of [[Object, "getOwnPropertyNames"], [Object, "hasOwn"], [Reflect, "get"], [Reflect, "ownKeys"]]) {
+    const native = owner[name];
+    define(owner, name, (...args) => isView(args[0]) ? misuse(name) : apply(native, owner, args));
+  }
   const { concat, flat, map, push } = Array.prototype;
   const joined = (parts) => ask("method", "concat", [[], ...parts]);
   define(Array.prototype, "concat", function (...args) { return holdsAny(args) ? ask("method", "concat", [this, ...args]) : apply(concat, this, args); });
@@ -142,4 +147,7 @@
     misuse("spreading it into a function's arguments");
   };
   kit.nameBuiltins();
+  // The lifter could not see through a proxy, nor that Math had been changed.
+  Object.freeze(Math);
+  delete globalThis.Proxy;
 }
