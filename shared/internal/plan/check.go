@@ -68,7 +68,7 @@ func Check(q Query) (cost Cost, err error) {
 			copies *= scope.turns / scope.outer.turns
 		}
 	}
-	if q.Only != nil && len(q.Only) != len(q.Keys) || q.Measure == Rank && len(q.Keys) != len(q.Only) {
+	if q.Only != nil && len(q.Only) != len(q.Keys) {
 		refuse("the query's group does not fit its keys")
 	}
 	for _, e := range append([]*Expr{q.Where}, q.Keys...) {
