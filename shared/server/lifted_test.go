@@ -16,6 +16,11 @@ import (
 	"github.com/liop/liop/shared/table"
 )
 
+// asInLIOP gives a program in V8 its own rows, and our encoding of a Map and a Set.
+const asInLIOP = `env.records = structuredClone(env.records);
+Map.prototype.toJSON = function () { return Object.fromEntries(this); };
+Set.prototype.toJSON = function () { return [...this]; };`
+
 // liftAll runs programs on exact tables that withhold nothing. An answer that is
 // not V8's fails the test; it returns the refusals by the program's id.
 func liftAll(t *testing.T, rows int, programs []corpus.Program) map[string]error {
@@ -40,8 +45,7 @@ func liftAll(t *testing.T, rows int, programs []corpus.Program) map[string]error
 						continue
 					}
 					if err == nil {
-						// The baseline's rows are shared between calls, so each program gets a copy.
-						want, _ := v8.Run("env.records = structuredClone(env.records);" + program.Code)
+						want, _ := v8.Run(asInLIOP + program.Code)
 						err = corpus.Equal(answer.Result, want)
 					}
 					if err != nil {

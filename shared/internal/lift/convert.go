@@ -124,7 +124,7 @@ func (m *machine) equalPlain(name string, x, y value) *plan.Expr {
 		return m.b.Call(name, m.primitive(x), m.primitive(y))
 	case x == y:
 		return m.b.True
-	case leftIsObject && rightIsObject && !(m.isOriginal(x) && m.isOriginal(y)):
+	case leftIsObject && rightIsObject && (!m.isOriginal(x) || !m.isOriginal(y)):
 		refuse("two rows or objects are compared with each other; compare one of their fields")
 	}
 	return m.b.False

@@ -25,10 +25,12 @@ func (m *machine) get(owner value, key *plan.Expr) value {
 		case *plan.Expr:
 			return m.getOfExpr(o, key, name)
 		case *cell:
-			if name == "length" || name == "size" {
-				refuse(carried)
+			c := m.child(o, key)
+			if (name == "length" || name == "size") && m.targets(c) == nil &&
+				!slices.ContainsFunc(m.rows.effects, func(e *effect) bool { return e.leaf(c, &slot{value: e.value}) != nil }) {
+				refuse(carried) // it is a list's own, which grows from row to row
 			}
-			return m.child(o, key)
+			return c
 		case *object:
 			return m.getOfObject(o, key, name)
 		case builtin:

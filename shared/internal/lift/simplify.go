@@ -214,8 +214,7 @@ func (m *machine) startOf(content value, init *effect, adds []*effect) *plan.Exp
 		refuse(firstRowDiffers)
 	}
 	start := 0.0
-	var match func(e *plan.Expr) bool
-	match = func(e *plan.Expr) bool {
+	match := func(e *plan.Expr) bool {
 		left, total := slices.Clone(adds), 0.0
 		for _, t := range m.terms(e, 1) {
 			i := slices.IndexFunc(left, func(add *effect) bool {
@@ -366,11 +365,11 @@ func (m *machine) decideStaticTests(e *plan.Expr, effects []*effect) *plan.Expr 
 			if m.holeOf(e, falsyHole) != nil && !isObject(t.slot.value) || t.slot.value == m.b.Const(prim.NullValue) {
 				refuse(carried) // a number's truth changes as it grows
 			}
-			if m.nullish(t.slot.value) != m.b.False {
-				continue
-			} else if len(keys) == 1 {
+			switch {
+			case m.nullish(t.slot.value) != m.b.False:
+			case len(keys) == 1:
 				single = append(single, t.key[0])
-			} else {
+			default:
 				there = m.b.Or(there, m.b.And(m.keyed(keys, t.key)...))
 			}
 		}

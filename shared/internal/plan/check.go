@@ -2,8 +2,8 @@ package plan
 
 import (
 	"cmp"
-	"slices"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -104,7 +104,7 @@ type scope struct {
 	depth, turns int
 	// steered says that a program can choose, row by row, how many turns there are.
 	steered bool
-	outer        *scope
+	outer   *scope
 }
 
 type visit struct {
@@ -115,9 +115,9 @@ type visit struct {
 }
 
 type checker struct {
-	seen map[visit]int
+	seen   map[visit]int
 	scopes map[visit]*scope
-	cost Cost
+	cost   Cost
 }
 
 func (c *checker) loop(loop Loop, outer *scope) *scope {
