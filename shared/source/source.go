@@ -40,6 +40,24 @@ var formats = map[string]func(context.Context, input) (*table.Table, error){
 // Load reads the file at path, streaming it. An error starts with the path and,
 // where it has one, the line. It may quote a cell, so it is for the file's owner.
 func Load(ctx context.Context, path string) (*table.Table, error) {
+	return Options{}.Load(ctx, path)
+}
+
+// Options settles what a file leaves open. The zero value works.
+type Options struct {
+	// Sheet names a workbook's sheet. Empty, it is the only one that has data.
+	Sheet string
+	// Text names the columns to keep as text, whatever their values look like.
+	Text []string
+	// DayFirst and MonthFirst give the order of dates such as 01/02/2024. Set one at most.
+	DayFirst, MonthFirst bool
+	// Progress is told how far the load is, as a share of total. Calls never
+	// overlap, may come from any goroutine, and should return quickly.
+	Progress func(done, total int64)
+}
+
+// Load is the package's [Load] with these options.
+func (o Options) Load(ctx context.Context, path string) (*table.Table, error) {
 	t, err := load(ctx, path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -49,7 +67,11 @@ func Load(ctx context.Context, path string) (*table.Table, error) {
 
 // Name returns the name of the table in a file: the file's name less its extension.
 func Name(path string) string {
-	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	name := filepath.Base(path)
+	if strings.EqualFold(filepath.Ext(name), ".gz") {
+		name = name[:len(name)-len(".gz")]
+	}
+	return strings.TrimSuffix(name, filepath.Ext(name))
 }
 
 func load(ctx context.Context, path string) (*table.Table, error) {
