@@ -11,12 +11,8 @@ import (
 	"github.com/liop/liop/shared/internal/tally"
 )
 
-const (
-	// dominance is the share of a sum above which two people are too much of it.
-	dominance = 0.9
-	// maxRanked bounds the memory of the sorted views that a call keeps.
-	maxRanked = 4
-)
+// maxRanked bounds the memory of the sorted views that a call keeps.
+const maxRanked = 4
 
 // exact answers with true aggregates, and withholds those of too few people.
 func (m *measurement) exact(ctx context.Context) (*answer, error) {
@@ -35,6 +31,10 @@ func (m *measurement) exact(ctx context.Context) (*answer, error) {
 	keys, results := make([][]prim.Value, len(counts)), make([]result, len(counts))
 	for i, count := range counts {
 		keys[i], results[i].value = count.Key, prim.OfNumber(float64(count.Entries))
+	}
+	// The census answers the view's Count too, so a mean is one pass over the same rows.
+	if count := (answerKey{plan.Count, q.Digest(nil)}); q.Measure != plan.Count && m.answers[count] == nil {
+		m.answers[count] = m.screened(counts, keys, slices.Clone(results))
 	}
 	var ends []tally.Ends
 	switch {
@@ -55,6 +55,18 @@ func (m *measurement) exact(ctx context.Context) (*answer, error) {
 	if err != nil {
 		return nil, err
 	}
+	a := m.screened(counts, keys, results)
+	if q.Measure == plan.Rank {
+		r := &ranker{measurement: *m, keys: keys, counts: counts, results: results, ends: ends}
+		m.reader, a.read = nil, r.read
+		r.hold()
+	}
+	return a, nil
+}
+
+// screened withholds the results of too few people.
+func (m *measurement) screened(counts []tally.Headcount, keys [][]prim.Value, results []result) *answer {
+	minGroup := m.table.options.MinGroup
 	for i, count := range counts {
 		if minGroup == 1 {
 			results[i].first = count.First
@@ -63,15 +75,10 @@ func (m *measurement) exact(ctx context.Context) (*answer, error) {
 		}
 	}
 	a := listed(keys, results)
-	if hasOpenKeys(q.View) && minGroup > 1 {
+	if hasOpenKeys(m.query.View) && minGroup > 1 {
 		a.caveats = smallGroups
 	}
-	if q.Measure == plan.Rank {
-		r := &ranker{measurement: *m, results: results, ends: ends}
-		m.reader, a.read = nil, r.read
-		r.hold()
-	}
-	return a, nil
+	return a
 }
 
 // census scans, and leaves the reader with the groups that it returns.
@@ -79,7 +86,7 @@ func (m *measurement) census(ctx context.Context) ([]tally.Headcount, error) {
 	if err := m.open(ctx, func() error { return nil }); err != nil {
 		return nil, err
 	}
-	counts, err := m.reader.Census(ctx, m.table.options.MinGroup)
+	counts, err := m.reader.Census(ctx, m.table.options.MinGroup, m.query.Measure)
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +120,7 @@ func (m *measurement) exactSums(ctx context.Context, results []result) error {
 	for i, total := range totals {
 		results[i].value = prim.OfNumber(total.Sum)
 		// One person is enough to make a sum NaN or infinite.
-		if m.table.options.MinGroup > 1 && (total.TopTwo > dominance*total.Size || !isFinite(total.Size)) {
+		if m.table.options.MinGroup > 1 && (total.TopTwo > tally.Dominance*total.Size || !isFinite(total.Size)) {
 			results[i] = withheld
 		}
 	}
@@ -139,7 +146,10 @@ func extreme(ends tally.Ends, measure plan.Measure, minGroup int) result {
 // A ranker answers the places of one exact view.
 type ranker struct {
 	measurement
+	keys    [][]prim.Value
 	results []result
+	// counts are the groups of the open reader, which in a live table may differ from keys.
+	counts []tally.Headcount
 	// ends is nil if every place may be shown.
 	ends []tally.Ends
 }
@@ -158,13 +168,21 @@ func (r *ranker) read(ctx context.Context, group, place int) (result, error) {
 		return out, nil
 	}
 	if r.reader == nil {
-		if _, err := r.census(ctx); err != nil {
+		var err error
+		if r.counts, err = r.census(ctx); err != nil {
 			r.close()
 			return out, err
 		}
 		r.hold()
 	}
-	value, err := r.reader.At(ctx, group, place)
+	at, found := group, true
+	if hasOpenKeys(r.query.View) {
+		at, found = slices.BinarySearchFunc(r.counts, r.keys[group], func(c tally.Headcount, key []prim.Value) int { return compareKeys(c.Key, key) })
+	}
+	if !found {
+		return withheld, nil
+	}
+	value, err := r.reader.At(ctx, at, place)
 	if out.value = value; err != nil || r.ends == nil {
 		return out, err
 	}

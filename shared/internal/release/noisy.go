@@ -147,16 +147,16 @@ func (m *measurement) distinct(ctx context.Context, limit int) ([]float64, error
 // keys releases the view's common keys, sorted, and their weights. If it scans, it leaves the reader with those groups.
 func (m *measurement) keys(ctx context.Context, limit int) (record, error) {
 	return m.recall(ctx, []float64{askKeys, float64(limit)}, keyUnits, func() (r record, err error) {
-		found, err := m.reader.Keys(ctx, limit, keyPeople)
 		sigma, threshold := m.fixedSigma(keyUnits), keyThreshold(m.terms.Sigma, limit)
-		var kept []int
-		for _, place := range sortedPlaces(len(found), func(i int) []prim.Value { return found[i].Key }) {
-			if weight := float64(found[place].Weight+m.random().Gaussian(sigma)) / tally.One; weight > threshold {
-				r.keys, r.numbers = append(r.keys, found[place].Key), append(r.numbers, math.Round(weight))
-				kept = append(kept, place)
-			}
+		found, err := m.reader.Keys(ctx, limit, keyPeople, func(weight int64) (int64, bool) {
+			weight += m.random().Gaussian(sigma)
+			return weight, float64(weight)/tally.One > threshold
+		})
+		places := sortedPlaces(len(found), func(i int) []prim.Value { return found[i].Key })
+		for _, place := range places {
+			r.keys, r.numbers = append(r.keys, found[place].Key), append(r.numbers, math.Round(float64(found[place].Weight)/tally.One))
 		}
-		m.reader.Keep(kept)
+		m.reader.Keep(places)
 		return r, err
 	})
 }

@@ -152,7 +152,7 @@ func (r *reader) Norms(ctx context.Context, term Term) ([]int64, error) {
 	})
 }
 
-func (r *reader) Keys(ctx context.Context, limit, minPeople int) ([]Weighted, error) {
+func (r *reader) Keys(ctx context.Context, limit, minPeople int, sift Sift) ([]Weighted, error) {
 	// Each group has two totals: its people and its weight.
 	totals, err := r.sum(ctx, 2*r.frame.Groups, func(totals []int64) func(*scan.Part) {
 		v := newVector(r.frame.Groups)
@@ -181,12 +181,23 @@ func (r *reader) Keys(ctx context.Context, limit, minPeople int) ([]Weighted, er
 	if err != nil {
 		return nil, err
 	}
-	var found []Weighted
-	r.groups = nil
+	type candidate struct {
+		key   []prim.Value
+		group uint32
+	}
+	var candidates []candidate
 	for group := range uint32(r.frame.Groups) {
 		if totals[2*group] >= int64(max(minPeople, 1)) {
-			r.groups = append(r.groups, group)
-			found = append(found, Weighted{r.key(group), totals[2*group+1]})
+			candidates = append(candidates, candidate{r.key(group), group})
+		}
+	}
+	// The frame's order varies, and seeded noise should not.
+	slices.SortFunc(candidates, func(a, b candidate) int { return slices.CompareFunc(a.key, b.key, prim.Compare) })
+	var found []Weighted
+	r.groups = nil
+	for _, c := range candidates {
+		if weight, ok := sift(totals[2*c.group+1]); ok {
+			r.groups, found = append(r.groups, c.group), append(found, Weighted{c.key, weight})
 		}
 	}
 	return found, nil

@@ -6,12 +6,13 @@ import (
 	"math"
 	"slices"
 
+	"github.com/liop/liop/shared/internal/plan"
 	"github.com/liop/liop/shared/internal/prim"
 	"github.com/liop/liop/shared/internal/scan"
 	"github.com/liop/liop/shared/protocol"
 )
 
-func (r *reader) Census(ctx context.Context, minPeople int) ([]Headcount, error) {
+func (r *reader) Census(ctx context.Context, minPeople int, _ plan.Measure) ([]Headcount, error) {
 	if r.frame.Truncated {
 		return nil, protocol.Refuse(protocol.ErrLimit, "a row's list is too long for loops within loops; go over each list once")
 	}

@@ -29,10 +29,11 @@ type Source interface {
 //
 // Its groups are the view's domain, or the only group of a view with no keys.
 // Any other view has those that Census or Keys last returned, as narrowed by Keep.
+// What comes first among a person's entries depends on that person's rows alone.
 type Reader interface {
-	// Keys returns, in no order, the groups to which at least minPeople people add
-	// weight. A person adds One/√k to each of their first k ≤ limit groups.
-	Keys(ctx context.Context, limit, minPeople int) ([]Weighted, error)
+	// Keys weighs the groups to which at least minPeople people add weight, and returns,
+	// in no order, those that pass sift. A person adds One/√k to each of their first k ≤ limit groups.
+	Keys(ctx context.Context, limit, minPeople int, sift Sift) ([]Weighted, error)
 	// Keep narrows the groups to those at these places, in this order.
 	Keep(places []int)
 	// Clipped adds up each person's vector of cells, after shortening it to an L2
@@ -51,8 +52,9 @@ type Reader interface {
 
 	// Census describes each group. Of a view with keys and no domain it returns,
 	// in no order, those of at least minPeople people. It refuses a view that the
-	// engine could not evaluate in full.
-	Census(ctx context.Context, minPeople int) ([]Headcount, error)
+	// engine could not evaluate in full. Next is the measure whose request follows,
+	// with minPeople as its depth, so that an engine can answer both in one pass.
+	Census(ctx context.Context, minPeople int, next plan.Measure) ([]Headcount, error)
 	// Totals adds up each group's values, as JavaScript would.
 	Totals(ctx context.Context) ([]Total, error)
 	// Extremes returns each group's value of the depth-th person from either end.
@@ -63,6 +65,10 @@ type Reader interface {
 	Close()
 }
 
+// A Sift gives the weight to report for a group, and whether to report it. It sees
+// each group once, so that a reader need not hold the many that fail.
+type Sift func(weight int64) (reported int64, ok bool)
+
 // Weighted is a group and its weight, in fixed point.
 type Weighted struct {
 	Key    []prim.Value
@@ -71,16 +77,22 @@ type Weighted struct {
 
 // A Headcount describes a group.
 type Headcount struct {
-	Key             []prim.Value
+	Key []prim.Value
+	// People may stop counting at the census's minPeople.
 	Entries, People int64
-	// First grows with the position of the group's first entry.
+	// First grows with the position of the group's first entry. It is 0 if rows have no order.
 	First uint64
 }
+
+// Dominance is the share of a sum above which two people are too much of it.
+const Dominance = 0.9
 
 // A Total is a group's sum.
 type Total struct {
 	Sum float64
 	// Size adds up the magnitude of each person's total, and TopTwo the two largest.
+	// TopTwo may be any number on the same side of Dominance·Size, and both may be
+	// left out after a census with a minPeople of 1.
 	Size, TopTwo float64
 }
 

@@ -51,6 +51,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+func all(weight int64) (int64, bool) { return weight, true }
+
 // neighbours returns a table without and with one more person, whose rows lie anywhere.
 func (d *dice) neighbours(t *testing.T, schema *plan.Schema) (sources [2]Source) {
 	rows := scantest.Rows(d.Rand, oneOf(d, 30, 30, 30, 30, 30, 200, 200, 2500))
@@ -101,7 +103,7 @@ func TestOnePersonMovesARequestByAtMostOne(t *testing.T) {
 		var domain [][]prim.Value
 		compare("Keys", scan.None, func(r Reader) ([]int64, error) {
 			weights := make([]int64, len(places))
-			for _, found := range must(r.Keys(t.Context(), limit, 1)) {
+			for _, found := range must(r.Keys(t.Context(), limit, 1, all)) {
 				id := fmt.Sprintf("%#v", found.Key)
 				if _, ok := places[id]; !ok {
 					places[id], domain = len(places), append(domain, found.Key)
@@ -146,7 +148,7 @@ func TestKeysNeedPeopleNotEntries(t *testing.T) {
 	view := plan.View{Where: b.True, Keys: []*plan.Expr{b.Field(b.Row(plan.RowVar), "label")}}
 	reader := must(Scan(scan.New(scantest.Table(t, rows), schema)).Open(t.Context(), view, nil, scan.None))
 	defer reader.Close()
-	if found := must(reader.Keys(t.Context(), 64, 5)); len(found) != 1 || found[0].Key[0].Str != "enough" || found[0].Weight != 5*One {
+	if found := must(reader.Keys(t.Context(), 64, 5, all)); len(found) != 1 || found[0].Key[0].Str != "enough" || found[0].Weight != 5*One {
 		t.Errorf("got %v", found)
 	}
 }
