@@ -2,7 +2,6 @@ package pii
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -21,7 +20,8 @@ const (
 	KindCard       = "card number"
 	KindIBAN       = "bank account"
 	KindIP         = "IP address"
-	KindUniqueText = "unique text" // free text, or a code of some unknown kind
+	KindFreeText   = "free text"
+	KindUniqueText = "unique text" // a code of some unknown kind
 )
 
 const (
@@ -44,7 +44,7 @@ type Finding struct {
 }
 
 // Columns returns the columns and nested fields of t that look personal, in the
-// table's order, with one finding for each. It is a guess from English headers
+// table's order, with one finding for each. It is a guess from the headers
 // and a sample of the values, so the owner should review it.
 func Columns(t *table.Table) []Finding {
 	var findings []Finding
@@ -73,6 +73,7 @@ func Columns(t *table.Table) []Finding {
 type profile struct {
 	text             bool
 	filled, distinct int
+	lone             int // the values of a text column that only one row has
 	sample           []string
 }
 
@@ -81,6 +82,9 @@ func profileOf(c *table.Column) profile {
 	p.distinct = p.filled // an uncoded column has too many values to be a category
 	if c.Coded() {
 		p.distinct = c.Cardinality() - 1
+	}
+	if p.text {
+		p.lone = loneValues(c)
 	}
 	add := func(number float64) { p.sample = append(p.sample, strconv.FormatFloat(number, 'f', -1, 64)) }
 	if !c.Coded() {
@@ -102,6 +106,20 @@ func profileOf(c *table.Column) profile {
 		}
 	}
 	return p
+}
+
+func loneValues(c *table.Column) (lone int) {
+	seen := make([]uint8, c.Cardinality())
+	for i := range c.Len() {
+		code := c.Codes().At(i)
+		seen[code] = min(seen[code]+1, 2)
+	}
+	for _, times := range seen[1:] {
+		if times == 1 {
+			lone++
+		}
+	}
+	return lone
 }
 
 // share returns the part of the sample that passes test.
@@ -135,78 +153,3 @@ func judge(p profile, parent, name string) (kind, why string) {
 	}
 	return "", ""
 }
-
-func kindByContent(p profile, name string) (kind string, share float64) {
-	if !p.text {
-		// One number in ten passes the Luhn check by chance, so ask for most.
-		if share := p.share(func(v string) bool { return !strings.Contains(v, ".") && isCardInteger([]byte(v)) }); share >= 0.8 {
-			return KindCard, share
-		}
-		return "", 0
-	}
-	matching := func(rule Rule) func(string) bool {
-		shield, c := NewShield([]Rule{rule}, nil), &chain{key: []byte(name)}
-		return func(value string) bool { return shield.checkText([]byte(value), c) != nil }
-	}
-	for _, test := range []struct {
-		kind   string
-		enough float64
-		match  func(string) bool
-	}{
-		{KindEmail, 0.1, func(v string) bool { return mailbox.MatchString(v) || hasEmail([]byte(v)) }},
-		{KindIBAN, 0.1, matching(IBAN)},
-		{KindCard, 0.25, matching(CreditCard)},
-		{KindNationalID, 0.1, matching(SSN)},
-		{KindNationalID, 0.1, matching(PassportMRZ)},
-		{KindPhone, 0.1, matching(Phone)},
-		{KindIP, 0.1, matching(IPAddress)},
-		{KindAddress, 0.25, streetAddress.MatchString},
-		{KindName, 0.25, isPersonName},
-	} {
-		if share := p.share(test.match); share >= test.enough {
-			return test.kind, share
-		}
-	}
-	return "", 0
-}
-
-const (
-	monthPattern = `(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?`
-	dayPattern   = `(?:\d{4}[-/.]\d\d?(?:[-/.]\d\d?)?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|(?:19|20)\d\d[01]\d[0-3]\d|` +
-		`(?:[a-z]{3,9},? )?(?:\d\d?[-/ ]` + monthPattern + `[-/ ]|` + monthPattern + ` +\d\d?,? )\d{2,4})`
-	clockPattern = `\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?[-+]\d\d(?::?\d\d)?)?(?: ?[a-z]{1,4})?`
-)
-
-var (
-	dateOrMeasure = regexp.MustCompile(`(?i)^(?:` + dayPattern + `(?:[T :,]+` + clockPattern + `)?|` + clockPattern +
-		`|[-+]?(?:\p{Sc} ?[\d,.]+|[\d,]*\.\d+ ?[%\p{Sc}]?))$`)
-	// mailbox includes the example domains that the Shield lets pass.
-	mailbox       = regexp.MustCompile(`^[^\s@]+@[^\s@]+\.\pL{2,}$`)
-	streetAddress = regexp.MustCompile(`(?i)^\d{1,6}[a-z]?,? (?:(?:[\pL\d.'-]+ ){1,4}(?:st|street|ave|avenue|rd|road|blvd|boulevard|ln|lane|dr|drive|way|ct|court|pl|place|terrace|pkwy|parkway|hwy|highway|square)\b|rue |avenue )` +
-		`|^(?:calle|avenida|rua|via) [\pL ]+,? \d|(?:stra(?:ss|ß)e|str\.|straat|weg|gatan) \d`)
-	nameShape = regexp.MustCompile(`^\pL[\pL'-]*(?:,? \pL[\pL.'-]*){0,3}$`)
-)
-
-// isPersonName needs a common given name, because "Heart Disease" has a name's shape too.
-func isPersonName(value string) bool {
-	if !nameShape.MatchString(value) {
-		return false
-	}
-	if _, given, inverted := strings.Cut(value, ", "); inverted {
-		value = given
-	}
-	first, _, _ := strings.Cut(strings.ToLower(value), " ")
-	return givenNames[first]
-}
-
-var givenNames = setOf(`aaron adam ahmed aisha alan albert alejandro alex alexander ali alice amanda amy ana andrea andrew
-	angela ann anna anne anthony antonio ashley barbara ben benjamin betty bob brandon brenda brian carlos carmen carol
-	catherine charles chris christina christine christopher cynthia daniel david deborah dennis diana diego donald donna
-	dorothy edward elena elizabeth emily emma eric eva fatima francisco frank gary george giulia grace gregory hannah hans
-	heather helen henry hiroshi isabel ivan jack jacob james jane janet jason javier jean jeffrey jennifer jessica john
-	jonathan jorge jose josé joseph joshua juan julia julie justin karen katherine kathleen kelly kenneth kevin kimberly
-	larry laura lauren liam linda lisa luca lucas luis manuel marco margaret maria maría marie mark martin mary matthew
-	megan melissa michael michelle miguel mohamed mohammed muhammad nancy nicholas nicole noah olga oliver olivia omar
-	pamela patricia patrick paul pedro peter pierre priya rachel rahul raymond rebecca richard robert ronald ruth ryan
-	samantha samuel sandra sara sarah scott sharon sofia sophia stephanie stephen steven susan thomas timothy tom tyler
-	wei william yuki`)

@@ -68,7 +68,8 @@ func TestColumns(t *testing.T) {
 		{KindCard, cycle(4111111111111111, 5555555555554444), []string{"c"}},
 		{KindCard, cycle("4111 1111 1111 1111", "378282246310005"), []string{"c"}},
 		{KindIBAN, cycle("GB82WEST12345698765432"), []string{"c"}},
-		{KindUniqueText, numbered("seen again in week %d", 390), []string{"description"}},
+		{KindFreeText, numbered("seen again in week %d", 390), []string{"description"}},
+		{KindUniqueText, numbered("QX-%d-B", 390), []string{"c"}},
 
 		{"", few, []string{"ethnicity", "native-country", "product_name", "drug name", "drug_full_name", "path", "description", "card", "category_id", "email_domain", "user", "accountType"}},
 		{"", count, []string{"fnlwgt", "paid", "valid", "bid", "product_id", "email_count", "num_emails", "minutes_on_phone", "tip", "education-num", "users"}},

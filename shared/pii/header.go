@@ -21,6 +21,9 @@ var (
 	measureWords = setOf(`has is num n count total avg mean max min days`)
 	// doubtfulWords are as often the header of a category: a card's brand, a kind of device.
 	doubtfulWords = setOf(`card creditcard mobile cell mail pan sin tin`)
+	// qualifiers say which of someone's details a column holds, before or after the detail: "Phone (home)".
+	qualifiers = setOf(`home work office business personal private primary secondary main alt alternate other emergency
+		billing shipping delivery mailing postal residential current previous daytime evening day night mobile optional`)
 
 	// headerKinds maps the last words of a header, joined, to what they announce.
 	headerKinds = func() map[string]string {
@@ -37,12 +40,17 @@ var (
 		add(KindName, "first last full given family sur middle maiden nick fore legal display real f l mother father spouse "+
 			strings.ReplaceAll(people, "device", ""), "name|names")
 		add(KindName, "accountholder cardholder policyholder nextofkin", "")
+		add(KindName, "name", "first|last|middle|full|given|family")
+		add(KindName, "forename vorname nachname nombre apellido apellidos nom prenom prénom cognome sobrenome voornaam achternaam", "")
+		add(KindFreeText, "note comment remark feedback message narrative freetext complaint bio", "|s|text")
 		add(KindPersonID, "username mrn medicalrecordnumber", "")
-		add(KindEmail, "email mail", "|s|address|addr|id")
-		add(KindPhone, "phone telephone tel mobile cell cellphone mobilephone fax msisdn", numbered)
-		add(KindAddress, "address addr street streetaddress homeaddress addressline streetname", "")
-		add(KindNationalID, "ssn socialsecurity nationalid taxid passport nationalinsurance nino sin tin dni cpf aadhaar driverslicense driverlicense drivinglicence", numbered+"|id")
-		add(KindNationalID, "nhsnumber", "")
+		add(KindEmail, "email mail correo courriel", "|s|address|addr|id")
+		add(KindPhone, "phone telephone tel mobile cell cellphone mobilephone fax msisdn telefon telefono teléfono telefone téléphone whatsapp", numbered)
+		add(KindPhone, "contact ph mob", "number|num|no")
+		add(KindAddress, "address addr street streetaddress homeaddress addressline addrline streetname adresse anschrift strasse straße direccion dirección indirizzo", "")
+		add(KindNationalID, "ssn socialsecurity nationalid taxid passport nationalinsurance nino sin tin dni cpf aadhaar driverslicense driverlicense drivinglicence "+
+			"driverslicence drivinglicense nationalidentity nationalidentification socialinsurance idcard bsn pesel personnummer codicefiscale", numbered+"|id")
+		add(KindNationalID, "nhs ni ss", "number|num|no")
 		add(KindCard, "card creditcard debitcard pan", "|number|num|no|nr")
 		add(KindCard, "cc", "number|num|no")
 		add(KindIBAN, "iban bankaccount", numbered)
@@ -54,7 +62,7 @@ var (
 
 // kindByHeader judges a column by its name, and by its parent's if it is a nested field.
 func kindByHeader(p profile, parent, name string) string {
-	words, parentWords := splitWords(name), splitWords(parent)
+	words, parentWords := plainOrder(splitWords(name)), splitWords(parent)
 	if len(words) == 0 || len(words) > 1 && measureWords[words[0]] {
 		return ""
 	}
@@ -72,8 +80,10 @@ func kindByHeader(p profile, parent, name string) string {
 	// The longest ending wins, so that an "ip address" is no street address.
 	for i := range words {
 		ending := strings.Join(words[i:], "")
-		switch kind := headerKinds[ending]; {
+		switch kind := kindOfEnding(ending); {
 		case kind == "":
+		case kind == KindFreeText && (!p.text || p.isCategory(maxCategories)):
+			return "" // a mark, or a choice from a list
 		case kind == KindName && thingWords[words[0]] && !personWords[words[i]]:
 			return "" // a product's full name
 		case p.share(dateOrMeasure.MatchString) >= 0.8 && kind != KindPersonID:
@@ -104,6 +114,39 @@ func kindByHeader(p profile, parent, name string) string {
 		return KindID
 	}
 	return ""
+}
+
+// plainOrder puts the word that names the detail last: "Patient's name", "Name of
+// the patient" and "Phone (home)" become patient name, patient name and home phone.
+func plainOrder(words []string) []string {
+	words = slices.DeleteFunc(words, func(w string) bool { return w == "s" || w == "the" || w == "your" })
+	last := len(words) - 1
+	switch {
+	case last >= 2 && words[last-1] == "of" && personWords[words[last]] && words[last-2] != "number":
+		return append([]string{words[last]}, words[:last-1]...)
+	case last >= 1 && qualifiers[words[last]] && headerKinds[words[last-1]] != "":
+		return append([]string{words[last]}, words[:last]...)
+	}
+	return words
+}
+
+// kindOfEnding also reads words that one letter case has run together, as in HOMEPHONE.
+func kindOfEnding(ending string) string {
+	for i := range ending {
+		if start := ending[:i]; i == 0 || qualifiers[start] || personWords[start] {
+			if kind := headerKinds[ending[i:]]; kind != "" {
+				return kind
+			}
+		}
+	}
+	return ""
+}
+
+var placeholders = setOf(`col column field var variable attr attribute unnamed data`)
+
+// saysNothing reports whether a header is like col3 or V12.
+func saysNothing(header string) bool {
+	return !slices.ContainsFunc(splitWords(header), func(w string) bool { return len(w) > 1 && !placeholders[w] })
 }
 
 // hasManyDigits reports whether a value is a whole number as long as a phone's or a card's.
