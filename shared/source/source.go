@@ -1,40 +1,32 @@
 // Package source reads a data file into a table. Start at [Load].
 //
-// The extension names the format: .csv and .tsv for delimited text, .jsonl and
-// .ndjson for JSON Lines. Files are UTF-8, or UTF-16 with a byte-order mark. A
-// file that could be read in two ways is refused, with the line and the mend.
-//
-// In delimited text the first row names the columns, and the separator is a
-// comma, semicolon, tab or bar. Space around a cell is dropped, and so are
-// blank rows. An empty cell, NA, N/A, #N/A, NULL, NaN and \N are null. A column
-// is boolean if all its values are true or false, numeric if all are numbers,
-// and otherwise text. Digits that a number would change, as in 02134 or an id
-// of over 15 digits, make their column text. A column of dates such as
-// 31/01/2024 becomes ISO text, provided that some day above 12 shows their order.
+// The extension names the format: CSV, TSV, JSON, JSON Lines, Parquet or xlsx,
+// each perhaps gzipped. A file that could be read in two ways is refused, with
+// the line and the mend; [Options] holds the mends that leave the file as it is.
+// docs/data.md says how types, dates and missing values are found.
 package source
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/liop/liop/shared/table"
 )
 
-var formats = map[string]func(context.Context, input) (*table.Table, error){
-	".csv":    readCSV,
-	".tsv":    readCSV,
-	".jsonl":  readJSONLines,
-	".ndjson": readJSONLines,
+var formats = map[string]func(context.Context, *input) (*table.Table, error){
+	".csv":     readCSV,
+	".tsv":     readCSV,
+	".json":    readJSON,
+	".jsonl":   readJSONLines,
+	".ndjson":  readJSONLines,
+	".parquet": readParquet,
+	".xlsx":    readWorkbook,
 }
 
 // Load reads the file at path, streaming it. An error starts with the path and,
@@ -58,73 +50,121 @@ type Options struct {
 
 // Load is the package's [Load] with these options.
 func (o Options) Load(ctx context.Context, path string) (*table.Table, error) {
-	t, err := load(ctx, path)
+	t, err := o.load(ctx, path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return t, nil
 }
 
-// Name returns the name of the table in a file: the file's name less its extension.
+// Name returns the name of the table in a file: the file's name less its extensions.
 func Name(path string) string {
-	name := filepath.Base(path)
-	if strings.EqualFold(filepath.Ext(name), ".gz") {
-		name = name[:len(name)-len(".gz")]
-	}
-	return strings.TrimSuffix(name, filepath.Ext(name))
+	name, _, _ := splitName(path)
+	return name
 }
 
-func load(ctx context.Context, path string) (*table.Table, error) {
+func splitName(path string) (name, format string, gzipped bool) {
+	name = filepath.Base(path)
+	if gzipped = strings.EqualFold(filepath.Ext(name), ".gz"); gzipped {
+		name = name[:len(name)-len(".gz")]
+	}
+	format = filepath.Ext(name)
+	return strings.TrimSuffix(name, format), strings.ToLower(format), gzipped
+}
+
+func (o Options) load(ctx context.Context, path string) (*table.Table, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, fmt.Errorf("%w; check the path", errors.Unwrap(err))
 	}
 	extensions := strings.Join(slices.Sorted(maps.Keys(formats)), ", ")
-	if !info.Mode().IsRegular() {
+	_, format, gzipped := splitName(path)
+	read, known := formats[format]
+	switch {
+	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("not a regular file; name a file that ends in one of %s", extensions)
-	}
-	read, ok := formats[strings.ToLower(filepath.Ext(path))]
-	if !ok {
+	case !known:
 		return nil, fmt.Errorf("unknown format; export it to a file that ends in one of %s", extensions)
+	case info.Size() == 0:
+		return nil, errEmpty
+	case o.DayFirst && o.MonthFirst:
+		return nil, errors.New("`dates` is both day-first and month-first; choose one")
+	case o.Sheet != "" && format != ".xlsx":
+		return nil, errors.New("only a workbook has sheets; remove `sheet`")
 	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("%w; check who may read it", errors.Unwrap(err))
 	}
 	defer file.Close()
-	t, err := read(ctx, io.NewSectionReader(file, 0, info.Size()))
-	if err == nil && len(t.Columns()) == 0 {
+	t, err := read(ctx, &input{Options: o, file: file, size: info.Size(), gzipped: gzipped})
+	if err != nil {
+		return nil, err
+	}
+	if len(t.Columns()) == 0 {
 		return nil, errEmpty
 	}
-	return t, err
+	for _, name := range o.Text {
+		if !hasPath(t.Columns(), "", name) {
+			return nil, fmt.Errorf("`text` lists %.60q, which is not a column; spell it as the file does", name)
+		}
+	}
+	return t, nil
+}
+
+// hasPath reports whether a path such as "visits[].code" names a column or a field.
+func hasPath(columns []*table.Column, prefix, path string) bool {
+	return slices.ContainsFunc(columns, func(c *table.Column) bool {
+		own := prefix + c.Name()
+		if own == path {
+			return true
+		}
+		for ; c.Kind() == table.List; c = c.Items() {
+			own += "[]"
+		}
+		return hasPath(c.Fields(), own+".", path)
+	})
 }
 
 var errEmpty = errors.New("the file holds no data; export it again")
 
-// input is a file's bytes, which a format may read more than once.
-type input interface {
-	io.ReaderAt
-	Size() int64
+const textMend = "list the column under `text` to keep it as written"
+
+// place says where in a file something is, as in "line 3".
+type place struct {
+	unit string
+	n    int
 }
 
-// text reads in from its start, less any byte-order mark. Invalid UTF-8 passes
-// through, to be refused with its line instead of replaced in silence.
-func text(in input) io.Reader {
-	return transform.NewReader(io.NewSectionReader(in, 0, in.Size()), unicode.BOMOverride(transform.Nop))
-}
+func (p place) String() string { return fmt.Sprintf("%s %d", p.unit, p.n) }
 
-// atLine restates a builder's error by line of the file, which is what an editor shows.
-func atLine(line int, err error) error {
-	var row *table.RowError
+// explain restates an error, a builder's too, by its place in the file.
+func (p place) explain(err error) error {
+	row, ok := errors.AsType[*table.RowError](err)
 	switch {
-	case !errors.As(err, &row):
-		return fmt.Errorf("line %d: %w", line, err)
+	case !ok:
+		return fmt.Errorf("%s: %w", p, err)
 	case row.Column == "":
-		return fmt.Errorf("line %d: %s", line, row.Reason)
+		return fmt.Errorf("%s: %s", p, row.Reason)
+	case row.MixedScalars:
+		return p.cellError(row.Column, row.Reason+", or "+textMend)
 	}
-	return cellError(line, row.Column, "%s", row.Reason)
+	return p.cellError(row.Column, row.Reason)
 }
 
-func cellError(line int, column, format string, args ...any) error {
-	return fmt.Errorf("line %d, column %.60q: %s", line, column, fmt.Sprintf(format, args...))
+func (p place) cellError(column, reason string) error {
+	return fmt.Errorf("%s, column %.60q: %s", p, column, reason)
+}
+
+func atLine(line int, err error) error { return place{"line", line}.explain(err) }
+
+// catchPanic is deferred around a library that may panic on a damaged file.
+func catchPanic(format string, err *error) {
+	if cause := recover(); cause != nil {
+		*err = damaged(format, cause)
+	}
+}
+
+func damaged(format string, cause any) error {
+	return fmt.Errorf("not readable as %s (%.200q); check that the extension is right and the copy complete, or export it again", format, fmt.Sprint(cause))
 }

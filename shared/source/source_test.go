@@ -68,6 +68,25 @@ func TestLoad(t *testing.T) {
 		{"total-category.csv", "a,b\nTotal,1\nTotal,2", `[{"a":"Total","b":1},{"a":"Total","b":2}]`},
 		{"day-first.csv", "d\n1.2.2024\n31.01.2024 9:05", `[{"d":"2024-02-01"},{"d":"2024-01-31T09:05"}]`},
 		{"month-first.csv", "d\n1/2/2024\n1/31/2024", `[{"d":"2024-01-02"},{"d":"2024-01-31"}]`},
+		{"title.csv", "Report\na;b\n1;x", ab},
+		{"padded-title.csv", "Report,\na,b\n1,x", ab},
+		{"details.csv", "Exported:,2024-01-31\nRows,1\n\na,b\n1,x", ab},
+		{"sep.csv", "sep=;\na;b\n1;x", ab},
+		{"cr.csv", "a,b\r1,x\r", ab},
+		{"inches.tsv", "a\tb\n1\t5\" disk", `[{"a":1,"b":"5\" disk"}]`},
+		{"thousands.csv", "a,b\n\"1,000\",−1\n\"1,234.5\",2", `[{"a":1000,"b":-1},{"a":1234.5,"b":2}]`},
+		{"thousands-points.csv", "a;b\n1.000;x\n1.234,5;y", `[{"a":1000,"b":"x"},{"a":1234.5,"b":"y"}]`},
+		{"placeholder.csv", "a,b\n1,x\n?,?", `[{"a":1,"b":"x"},{"a":null,"b":"?"}]`},
+		{"dates.csv", "a,b,c,d\n31 Jan 2024,2024/01/31,\"January 31st, 2024 1:05 PM\",2024-01-31 09:05:00+01",
+			`[{"a":"2024-01-31","b":"2024-01-31","c":"2024-01-31T13:05","d":"2024-01-31T09:05:00+01:00"}]`},
+		{"array.json", "[\n{\"a\": 1,\n\"b\": \"x\"}\n]", ab},
+		{"wrapped.json", `{"meta":{"tags":[{}]},"rows":[{"a":1,"b":"x"}],"count":1}`, ab},
+		{"lines.json", "{\"a\":1}\n{\"a\":2}", `[{"a":1},{"a":2}]`},
+		{"cr.jsonl", "{\"a\":1}\r{\"a\":2}\r", `[{"a":1},{"a":2}]`},
+		{"ids.json", `[{"id":7},{},{"id":9007199254740993},{"id":8}]`, `[{"id":"7"},{"id":null},{"id":"9007199254740993"},{"id":"8"}]`},
+		{"dates.json", `[{"d":"31/01/2024"},{"d":""}]`, `[{"d":"2024-01-31"},{"d":null}]`},
+		{"a.csv.gz", gzipped("a,b\n1,x"), ab},
+		{"a.json.GZ", gzipped(ab), ab},
 		{"header-only.csv", "a,b\n", `[]`},
 		{"bom-crlf.jsonl", "\ufeff{\"a\":1,\"b\":\"x\"}\r\n \r\n", ab},
 		{"sparse.ndjson", "{\"a\":[1]}\n{\"b\":\"NA\"}", `[{"a":[1],"b":null},{"a":null,"b":"NA"}]`},
@@ -90,27 +109,31 @@ func TestBadFiles(t *testing.T) {
 		{"latin1.csv", "\ufeffa\ncaf\xe9", `line 2, column "a": the text is not valid UTF-8`},
 		{"binary.csv", "PK\x03\x04\x00", "line 1: not UTF-8"},
 		{"twice.csv", "a,a\n1,2", `line 1: two columns are named "a"`},
-		{"title.csv", "Report\na;b\n1;2", "line 1: has one cell"},
-		{"padded-title.csv", "Report,\na,b\n1,2", "line 1: column 2 has values but no name"},
 		{"no-header.csv", "x,39\ny,50", "line 1: looks like data"},
 		{"joined.csv", "a,b\n1,2\na,b", "line 3: repeats the header"},
 		{"total.csv", "a,b\nx,2\nTotal,2\n\n", `line 3: "Total"`},
 		{"note.csv", "a,b\nx,2\nSource: census,", `line 3: "Source: census"`},
 		{"separator.csv", "a,b;c\n1,2;3", "line 1: either ',' or ';'"},
-		{"sep.csv", "sep=;\na;b", `line 1: "sep="`},
-		{"cr.csv", "a,b\r1,2\r", "carriage return"},
 		{"comma.csv", "a;b\n1,234;x", `line 2, column "a": "1,234"`},
 		{"point.csv", "a;b\n1.234;x", `line 2, column "a": "1.234"`},
-		{"thousands.csv", "a,b\n5,x\n\"1,234.5\",y", `line 3, column "a": "1,234.5"`},
-		{"placeholder.csv", "a\n1\n?", `line 3, column "a": "?" is not a number`},
 		{"word.csv", "a\n" + strings.Repeat("1\n", 20) + "unknown", `line 22, column "a": "unknown"`},
 		{"maybe.csv", "a\n" + strings.Repeat("true\n", 20) + "maybe", `line 22, column "a": "maybe"`},
 		{"date.csv", "d\n01/02/2024", `line 2, column "d": "01/02/2024" could have`},
 		{"dates.csv", "d\n31/01/2024\n01/31/2024", "on line 3 has the month first"},
+		{"century.csv", "d\n1/31/24", "does not say its century"},
+		{"units.csv", "a,b\nkg,\n1,x\n2,y\n3,z", `line 2, column "a": "kg"`},
+		{"short-header.csv", "a,b\nx,y,z\nu,v,w", "line 2: 3 cells"},
+		{"two.json", `{"a":[{"x":1}],"b":[{"x":1}]}`, `either "a" or "b"`},
+		{"syntax.json", "[\n{\"a\":1},\n{\"a\":}]", "line 3: bad JSON"},
+		{"kinds.json", "[\n{\"a\":1},\n{\"a\":\"x\"}]", `line 3, column "a"`},
+		{"deep.json", `[{"a":` + strings.Repeat("[", 1e6), "line 1: bad JSON"},
+		{"cut.csv.gz", gzipped("a,b\n1,x")[:20], "not readable as gzip"},
+		{"cut.parquet", "PAR1", "not readable as Parquet"},
+		{"cut.xlsx", "PK", "not readable as xlsx"},
 		{"kinds.jsonl", "{\"a\":1}\n\n{\"a\":\"x\"}", `line 3, column "a": this value is of type string`},
 		{"syntax.jsonl", "{\"a\":1}\n{\"a\":}", "line 2: bad JSON"},
 		{"pretty.jsonl", "{\n\"a\":1}", "line 1: the JSON object is not closed"},
-		{"long.jsonl", strings.Repeat(" ", maxLineBytes+1), "line 1: over 16 MiB"},
+		{"long.jsonl", strings.Repeat(" ", maxRowBytes+1), "line 1: over 16 MiB"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			path := write(t, c.name, c.content)
@@ -136,7 +159,7 @@ func TestLoadKeepsCauses(t *testing.T) {
 }
 
 func TestName(t *testing.T) {
-	if got := Name("data/my.table.csv"); got != "my.table" {
+	if got := Name("data/my.table.csv.gz"); got != "my.table" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -155,7 +178,7 @@ func TestCSVRoundTrip(t *testing.T) {
 		if err := w.WriteAll(records); err != nil {
 			t.Fatal(err)
 		}
-		got, err := readCSV(context.Background(), strings.NewReader(file.String()))
+		got, err := readCSV(context.Background(), inputOf(file.String()))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -171,10 +194,7 @@ func FuzzCSV(f *testing.F) {
 	f.Add("a,b\n1.5,\"x\"\nNA,true\n")
 	f.Add("a;b;\n1,5;31/01/2024;\n-2e3;;\n")
 	f.Fuzz(func(t *testing.T, content string) {
-		got, err := readCSV(t.Context(), strings.NewReader(content))
-		if errors.Is(err, errChanged) {
-			t.Fatal("the two passes disagree")
-		}
+		got, err := readCSV(t.Context(), inputOf(content))
 		if err == nil && !json.Valid(encode(got)) {
 			t.Fatal("the table does not encode as JSON")
 		}
@@ -260,4 +280,8 @@ func BenchmarkLoadJSONLines(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
+}
+
+func inputOf(content string) *input {
+	return &input{file: strings.NewReader(content), size: int64(len(content))}
 }

@@ -28,6 +28,10 @@ var errFinished = errors.New("the builder has made its table; start another with
 // got none is null in that row. The first error stops the builder, and EndRow
 // and [Builder.Table] return it. A Builder is not safe for concurrent use.
 type Builder struct {
+	// Text lists the columns, by a path such as "address.zip", that get
+	// [ColumnBuilder.KeepText]. Set it before the first row.
+	Text []string
+
 	root    *ColumnBuilder
 	columns int
 	err     error
@@ -56,14 +60,10 @@ func (b *Builder) EndRow() error {
 
 // Table returns the table, or the builder's first error. It can be called once.
 func (b *Builder) Table() (*Table, error) {
-	if b.err != nil {
-		return nil, b.err
+	root, err := b.root.Finish()
+	if err != nil {
+		return nil, err
 	}
-	root := b.root.finish()
-	if b.err != nil {
-		return nil, b.err
-	}
-	b.err = errFinished
 	return &Table{rows: root.rows, columns: root.fields}, nil
 }
 
@@ -72,6 +72,8 @@ type RowError struct {
 	Row    int    // counted from 1
 	Column string // a path such as "transactions[].amount"; empty if the whole row is at fault
 	Reason string // the cause and the mend
+
+	MixedScalars bool // the column mixes numbers, booleans and strings, which [Builder.Text] allows
 }
 
 // Error returns the row, the column and the reason.

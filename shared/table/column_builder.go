@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"unicode/utf8"
 	"unsafe"
 )
@@ -20,6 +21,8 @@ type ColumnBuilder struct {
 	kind     Kind // 0 while every value is null
 	rows     int
 	hasNulls bool
+
+	keepsText bool
 
 	codes      Codes
 	dictionary *dictionary // of text, or of numbers' bits; nil once numbers are stored plainly
@@ -40,6 +43,10 @@ func (c *ColumnBuilder) Null() {
 
 // Bool adds a boolean.
 func (c *ColumnBuilder) Bool(value bool) {
+	if c.keepsText {
+		c.Text(strconv.FormatBool(value))
+		return
+	}
 	if !c.begin(Bool) {
 		return
 	}
@@ -54,9 +61,13 @@ func (c *ColumnBuilder) Bool(value bool) {
 // Number adds a number. NaN and the infinities are added as null.
 func (c *ColumnBuilder) Number(value float64) {
 	if math.IsNaN(value) || math.IsInf(value, 0) {
-		if c.begin(Number) {
+		if c.keepsText || c.begin(Number) {
 			c.Null()
 		}
+		return
+	}
+	if c.keepsText {
+		c.Text(spell(value))
 		return
 	}
 	if !c.begin(Number) {
@@ -139,6 +150,7 @@ func (c *ColumnBuilder) Field(name string) *ColumnBuilder {
 	if !utf8.ValidString(name) {
 		field.fail("the name is not valid UTF-8; convert it to UTF-8")
 	}
+	field.keepsText = field.keepsText || slices.Contains(c.builder.Text, path)
 	if c.byName == nil {
 		c.byName = map[string]*ColumnBuilder{}
 	}
@@ -156,7 +168,7 @@ func (c *ColumnBuilder) EndObject() {
 }
 
 func (c *ColumnBuilder) child(name, path string) *ColumnBuilder {
-	child := &ColumnBuilder{builder: c.builder, name: name, path: path, depth: c.depth + 1}
+	child := &ColumnBuilder{builder: c.builder, name: name, path: path, depth: c.depth + 1, keepsText: c.keepsText}
 	if c.builder.columns++; c.builder.columns > MaxColumns {
 		child.fail("a table has at most %d columns and nested fields; if keys hold data, write them as a list of objects", MaxColumns)
 	}
@@ -198,6 +210,9 @@ func (c *ColumnBuilder) become(kind Kind) {
 	if c.kind != 0 {
 		if c.kind != kind {
 			c.fail("this value is of type %s but earlier ones are of type %s; give them all one type, and write a missing one as null", kind, c.kind)
+			if row, ok := c.builder.err.(*RowError); ok { //nolint:errorlint // fail does not wrap
+				row.MixedScalars = max(kind, c.kind) <= Text
+			}
 		}
 		return
 	}

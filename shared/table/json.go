@@ -46,7 +46,7 @@ func nullIfNotFinite[F float32 | float64](e *jsontext.Encoder, value F) error {
 var decoding = jsontext.AllowDuplicateNames(true)
 
 // AppendJSON adds one JSON object as a row, and returns the builder's first
-// error. It refuses a whole number that a float64 would change, such as a long id.
+// error. A whole number that a float64 would change, such as a long id, makes its column text.
 func (b *Builder) AppendJSON(row []byte) error {
 	if b.err != nil {
 		return b.err
@@ -140,17 +140,20 @@ func (b *Builder) readValue(c *ColumnBuilder) error {
 	default:
 		number, _ := strconv.ParseFloat(string(value), 64) // valid; out of range it is infinite, so null
 		if losesDigits(value, number) {
-			c.fail("the whole number has more digits than a JavaScript number keeps; write the column's values as strings")
+			c.KeepText()
 		}
-		c.Number(number)
+		if c.keepsText {
+			c.TextBytes(value)
+		} else {
+			c.Number(number)
+		}
 	}
 	return nil
 }
 
 func losesDigits(literal []byte, number float64) bool {
 	return math.Abs(number) >= 1<<53 && !bytes.ContainsAny(literal, ".eE") &&
-		strconv.FormatFloat(number, 'f', -1, 64) != string(literal) &&
-		strconv.FormatFloat(number, 'f', 0, 64) != string(literal)
+		spell(number) != string(literal)
 }
 
 // unquote returns the text of a string that the decoder has validated. It lasts until the next read.

@@ -1,6 +1,7 @@
 // Package table holds an immutable, typed table in columns.
 //
-// Make one from Go values with [From], or row by row with a [Builder]; package
+// Make one from Go values with [From], row by row with a [Builder], or
+// column by column with [NewColumn] and [Of]; package
 // source reads files. A [Column] gives its values one row at a time, or as flat
 // slices for a scan. Those slices hold no pointers, so the garbage collector
 // never walks a table, and they are the table's own storage: never write to them.

@@ -128,7 +128,6 @@ func TestBadRows(t *testing.T) {
 		{`{"l":[{"x":1},{"x":true}]}`, `column "l[].x"`},
 		{`{"a":1,"\u0061":null}`, "two values"},
 		{`{"o":{"x":1},"o":{"x":2}}`, "two values"},
-		{`{"a":9007199254740993}`, "more digits"},
 		{`{"a":1} {}`, "more after"},
 		{`{"a":1,}`, "bad JSON"},
 		{`{"a":`, "not closed"},

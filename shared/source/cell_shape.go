@@ -8,19 +8,25 @@ import (
 )
 
 // shape is what one cell looks like, before the rest of its column is known.
-type shape int
+type shape uint8
 
 const (
 	shapeNull         shape = iota
+	shapePlaceholder        // ?, -
 	shapeBool               // true, FALSE
 	shapeInteger            // -12
-	shapeDecimal            // 1.5, 2e3
+	shapeDecimal            // 1.5, 2e3, 1,234.5
 	shapePointOrGroup       // 1.234: a decimal, but a thousand and more in much of Europe
-	shapeCommaDecimal       // 1,5
+	shapeCommaDecimal       // 1,5 and 1.234,5
 	shapeCommaOrGroup       // 1,234
-	shapeGrouped            // 1,234.5 and 1 234
+	shapeSpaced             // 1 234, or a phone number
 	shapeDecorated          // $5, 12%, (3)
-	shapeSymbol             // ?, -
+	shapeISODate            // 2024-01-31
+	shapeDate               // 2024/01/31, 31 Jan 2024
+	shapeDayFirst           // 31/01/2024
+	shapeMonthFirst         // 01/31/2024
+	shapeEitherFirst        // 01/02/2024
+	shapeShortYear          // 1/2/24
 	shapeCode               // 02134, A17, or more digits than a float64 keeps
 	shapeWords
 	shapes
@@ -30,13 +36,31 @@ const (
 const exactDigits = 15
 
 var (
-	grouped   = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([,.'’ \x{a0}\x{202f}]\d{2,3})*[,.'’ \x{a0}\x{202f}]\d{3}([.,]\d+)?$`)
-	decorated = regexp.MustCompile(`^[-+−('\p{Sc}\p{Zs}]*\d[\d,.'’\p{Zs}]*[-)%\p{Sc}]*$`)
+	spaced       = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(['’\p{Zs}]\d{3}){1,4}([.,]\d+)?$`)
+	commaGrouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(,\d{2,3}){0,3},\d{3}(\.\d+)?$`)
+	pointGrouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}((\.\d{3}){1,4},\d+|(\.\d{3}){2})$`)
+	decorated    = regexp.MustCompile(`^[-+('\p{Sc}\p{Zs}]*\d[\d,.'’\p{Zs}]*[-)%\p{Sc}]*$`)
+
+	// By decimal mark, what turns a number into one that strconv reads.
+	fromPoint = strings.NewReplacer("−", "-", "'", "", "’", "", " ", "", "\u00a0", "", "\u202f", "", "\u2009", "", ",", "")
+	fromComma = strings.NewReplacer(".", "", ",", ".")
 )
 
+// isNull reports whether a cell is a missing value in a column of any type.
 func isNull(cell string) bool {
 	switch cell {
 	case "", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", `\N`:
+		return true
+	}
+	return false
+}
+
+// isPlaceholder reports whether a cell is a missing value among numbers,
+// booleans or dates. Among text it may well be a category.
+func isPlaceholder(cell string) bool {
+	switch strings.ToLower(cell) {
+	case "?", "-", "--", "–", "—", ".", "..", "na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "nil", "missing",
+		"inf", "-inf", "+inf", "infinity", "-infinity", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!":
 		return true
 	}
 	return false
@@ -46,28 +70,47 @@ func shapeOf(cell string) shape {
 	if isNull(cell) {
 		return shapeNull
 	}
-	if strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false") {
-		return shapeBool
-	}
 	if shape, ok := numberShape(cell); ok {
+		return shape
+	}
+	if rest, ok := strings.CutPrefix(cell, "−"); ok && rest != "" {
+		return shapeOf("-" + rest)
+	}
+	if shape, ok := dateShape(cell); ok {
 		return shape
 	}
 	letters, digits := strings.ContainsFunc(cell, unicode.IsLetter), strings.ContainsAny(cell, "0123456789")
 	switch {
+	case strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false"):
+		return shapeBool
+	case len(cell) < 10 && isPlaceholder(cell):
+		return shapePlaceholder
 	case letters && digits && !strings.ContainsAny(cell, " #"):
 		return shapeCode
-	case letters:
+	case letters || !digits:
 		return shapeWords
-	case !digits:
-		return shapeSymbol
-	case grouped.MatchString(cell):
-		return shapeGrouped
+	case commaGrouped.MatchString(cell):
+		return shapeDecimal
+	case pointGrouped.MatchString(cell):
+		return shapeCommaDecimal
+	case spaced.MatchString(cell):
+		return spacedShape(cell)
 	case strings.Count(cell, ".") > 1: // a version or an address
 		return shapeCode
 	case decorated.MatchString(cell):
 		return shapeDecorated
 	}
 	return shapeWords
+}
+
+func spacedShape(cell string) shape {
+	switch {
+	case strings.Contains(cell, ","):
+		return shapeCommaDecimal
+	case strings.Contains(cell, "."):
+		return shapeDecimal
+	}
+	return shapeSpaced
 }
 
 // numberShape recognizes a sign, digits, one point or comma, and an exponent.
@@ -123,11 +166,18 @@ func cutDigits(s string) (digits, rest string) {
 	return s[:i], s[i:]
 }
 
-func parseNumber(cell string) (float64, error) {
-	return strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
+// parseNumber reads a cell that has the shape of a number.
+func parseNumber(cell string, decimalComma bool) (float64, error) {
+	if decimalComma {
+		cell = fromComma.Replace(cell)
+	}
+	if number, err := strconv.ParseFloat(cell, 64); err == nil {
+		return number, nil
+	}
+	return strconv.ParseFloat(fromPoint.Replace(cell), 64)
 }
 
 func inRange(cell string) bool {
-	_, err := parseNumber(cell)
+	_, err := parseNumber(cell, strings.Contains(cell, ","))
 	return err == nil
 }
