@@ -9,12 +9,11 @@ import (
 	"github.com/liop/liop/shared/internal/scan"
 )
 
-const (
-	// batchSize entries and their cells fit in the first-level cache.
-	batchSize = 512
-	// slack exceeds the rounding error of a norm over a million cells.
-	slack = 1 - 1e-9
-)
+// Slack shortens a clipped vector by more than the rounding error of a norm over a million cells.
+const Slack = 1 - 1e-9
+
+// batchSize entries and their cells fit in the first-level cache.
+const batchSize = 512
 
 // A batch holds what some whole people's entries add.
 type batch struct {
@@ -123,7 +122,7 @@ func (r *reader) Clipped(ctx context.Context, term Term, norm float64) ([]int64,
 						continue
 					}
 					// Conversion rounds toward zero, so it cannot lengthen the vector.
-					scale := slack * One / max(norm, b.gather(v, start-from, end-from))
+					scale := Slack * One / max(norm, b.gather(v, start-from, end-from))
 					for _, cell := range v.cells {
 						totals[cell] += int64(v.amounts[cell]*scale) * weight(part, start)
 					}
