@@ -67,14 +67,21 @@ const mark = "\x00"
 
 // Bind returns a typed placeholder for a float64, an int64, an int, a bool or a string without NUL.
 func (b *Binder) Bind(value any) string {
-	key, kind := value, "bigint"
-	switch v := value.(type) {
+	switch value.(type) {
 	case float64:
-		key, kind = math.Float64bits(v), b.Dialect.pick("float8", "double")
+		return b.bindAs(value, b.Dialect.pick("float8", "double"))
 	case string:
-		kind = b.Dialect.pick("text", "varchar")
+		return b.bindAs(value, b.Dialect.pick("text", "varchar"))
 	case bool:
-		kind = "boolean"
+		return b.bindAs(value, "boolean")
+	}
+	return b.bindAs(value, "bigint")
+}
+
+func (b *Binder) bindAs(value any, kind string) string {
+	key := [2]any{value, kind}
+	if x, ok := value.(float64); ok {
+		key[0] = math.Float64bits(x)
 	}
 	place, ok := b.places[key]
 	if !ok {

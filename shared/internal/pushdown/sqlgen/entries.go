@@ -152,7 +152,7 @@ func (g *generator) tagged(t *term) *term {
 // The result is NULL or NaN for such values, so compare with IS NOT DISTINCT FROM.
 func (o Output) Bind(v prim.Value) (sql string, ok bool) {
 	switch {
-	case strings.Contains(v.Str, "\x00") || strings.ToValidUTF8(v.Str, "") != v.Str:
+	case !isStorable(v.Str):
 		return "", false
 	case o.Tagged:
 		o.g.work = 0 // a domain has a limit of its own

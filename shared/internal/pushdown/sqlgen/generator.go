@@ -34,8 +34,10 @@ type scope struct {
 	// item is the current one of list, and index its place if that is known.
 	list        *plan.Expr
 	item, index *term
-	known       map[*plan.Expr]*term
-	outer       *scope
+	// state is the value that a Fold's state is assumed to have.
+	state *term
+	known map[*plan.Expr]*term
+	outer *scope
 }
 
 func newGenerator(r Relation) *generator {
@@ -98,7 +100,7 @@ func (g *generator) apply(name string, args ...*term) *term {
 		if v, ok := evaluate(name, args); ok {
 			return g.constant(v)
 		}
-		for _, family := range []func(string, []*term) *term{g.logic, g.arithmetic} {
+		for _, family := range []func(string, []*term) *term{g.logic, g.arithmetic, g.conversion, g.date, g.method} {
 			if t := family(name, args); t != nil {
 				return t
 			}

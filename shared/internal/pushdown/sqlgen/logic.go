@@ -10,10 +10,8 @@ import (
 func (g *generator) logic(name string, args []*term) *term {
 	if len(args) == 2 {
 		switch x, y := args[0], args[1]; name {
-		case "and":
-			return condition(g.truthy(x).sql + " AND " + g.truthy(y).sql)
-		case "or":
-			return condition(g.truthy(x).sql + " OR " + g.truthy(y).sql)
+		case "and", "or":
+			return g.connect(name == "or", g.truthy(x), g.truthy(y))
 		case "<", "<=", "==", "===", "same":
 			return g.compare(name, x, y)
 		}
@@ -35,6 +33,21 @@ func (g *generator) logic(name string, args []*term) *term {
 		return g.classify(name, x)
 	}
 	return nil
+}
+
+func (g *generator) connect(or bool, x, y *term) *term {
+	if y.constant != nil {
+		x, y = y, x
+	}
+	switch {
+	case x.constant != nil && x.constant.Truthy() == or:
+		return x
+	case x.constant != nil:
+		return y
+	case or:
+		return condition(x.sql + " OR " + y.sql)
+	}
+	return condition(x.sql + " AND " + y.sql)
 }
 
 func (g *generator) nullish(x *term) *term {
@@ -95,11 +108,8 @@ func (g *generator) compare(name string, x, y *term) *term {
 	case x.constant != nil || y.constant != nil:
 		return g.compareConstant(name, x, y)
 	case ordered && x.kind&y.kind == prim.Text:
-		sql := g.comparePresent(name, x, y).sql
-		if x.absent|y.absent == 0 {
-			return condition(sql)
-		}
-		return g.choose(condition(g.nullish(x).sql+" OR "+g.nullish(y).sql).sql, g.comparePresent(name, g.toNumber(x), g.toNumber(y)), condition(sql))
+		either := g.connect(true, g.nullish(x), g.nullish(y))
+		return g.choose(either.sql, g.comparePresent(name, g.toNumber(x), g.toNumber(y)), g.comparePresent(name, x, y))
 	case ordered:
 		return g.comparePresent(name, g.toNumber(x), g.toNumber(y))
 	}
@@ -193,7 +203,7 @@ func (g *generator) presentNumber(x *term) *term {
 	case x.time != "":
 		t = number(g.let("CASE WHEN @a IS NOT NULL THEN @NAN END", x.time), spanOf(math.NaN()))
 	default:
-		t = g.parseNumber(x)
+		t = g.parseNumber(g.trim(x.sql, true, true), "$", g.Double(0))
 	}
 	t.absent = x.absent
 	return t

@@ -77,10 +77,7 @@ func (g *generator) readTime(t *term, class class) {
 	if class == asInstant {
 		zone, utc = g.pick("+00", " UTC"), stored+" AT TIME ZONE 'UTC'"
 	}
-	t.valid = fill("@a BETWEEN @b '0001-01-01 00:00:00@c' AND @b '9999-12-31 23:59:59.999999@c'", stored, "TIMESTAMP", zone)
-	if class == asInstant && g.Dialect == Postgres {
-		t.valid = stored + " BETWEEN '0001-01-01 00:00:00+00' AND '9999-12-31 23:59:59.999999+00'"
-	}
+	t.valid = fill("@a BETWEEN @b'0001-01-01 00:00:00@c' AND @b'9999-12-31 23:59:59.999999@c'", stored, g.pick("", "TIMESTAMP "), zone)
 	t.time = fill("CASE WHEN @a THEN CAST(date_trunc('millisecond', @b) AS timestamp(3)) END", t.valid, utc)
 	t.sql, t.ascii = g.isoText(t.time), true
 }

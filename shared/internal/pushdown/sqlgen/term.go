@@ -3,6 +3,7 @@ package sqlgen
 import (
 	"math"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/liop/liop/shared/internal/prim"
 )
@@ -83,10 +84,10 @@ func (g *generator) constant(v prim.Value) *term {
 	case prim.Number:
 		t.sql = g.binder.Bind(v.Num)
 	case prim.Text:
-		if strings.Contains(v.Str, "\x00") || strings.ToValidUTF8(v.Str, "") != v.Str {
+		if !isStorable(v.Str) {
 			g.refuse("text with a NUL or a broken character", "take that character out of the program's strings")
 		}
-		t.sql = g.binder.Bind(v.Str)
+		t.sql, t.ascii = g.binder.Bind(v.Str), len(v.Str) < 100 && isASCII(v.Str)
 	case prim.Bool:
 		t.sql = v.ToString()
 	default:
@@ -94,6 +95,10 @@ func (g *generator) constant(v prim.Value) *term {
 	}
 	return t
 }
+
+func isStorable(s string) bool { return utf8.ValidString(s) && !strings.Contains(s, "\x00") }
+
+func isASCII(s string) bool { return utf8.RuneCountInString(s) == len(s) }
 
 func (g *generator) truth(b bool) *term { return g.constant(prim.OfBool(b)) }
 
@@ -131,8 +136,6 @@ func (g *generator) choose(when string, yes, no *term) *term {
 	case yes.fork != nil || no.fork != nil || differ(yes.kind, no.kind) || differ(yes.absent, no.absent):
 		return &term{fork: &fork{when, yes, no}}
 	case yes.sql == no.sql && yes.loose == no.loose && yes.absent == no.absent:
-		return yes
-	case yes.kind|no.kind == 0:
 		return yes
 	}
 	t := &term{kind: yes.kind | no.kind, absent: yes.absent | no.absent, span: yes.or(no.span), ascii: yes.ascii && no.ascii}
