@@ -6,11 +6,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/liop/liop/shared/internal/sandbox"
 	"github.com/liop/liop/shared/pii"
@@ -44,6 +46,8 @@ type TableOptions struct {
 	MinGroup int
 	// Source names the table's file in the commands that callers are told to pass on to its owner.
 	Source string
+	// Freshness is how long a table in a database keeps its answers to repeated questions. Default 24 hours.
+	Freshness time.Duration
 }
 
 // A Dataset is a table being served.
@@ -54,8 +58,9 @@ type Dataset struct {
 	current atomic.Pointer[version]
 
 	replacing sync.Mutex
-	warned    []string // columns already reported as personal
-	frozen    []byte   // a guarded table's schema
+	warned    []string    // columns already reported as personal
+	frozen    []byte      // a guarded table's schema
+	renewal   *time.Timer // of a database's snapshot
 	closed    bool
 }
 
@@ -81,13 +86,20 @@ func (v *version) close() error {
 // AddTable serves rows as env.records through a new logic tool, with a data
 // dictionary resource beside it.
 func (s *Server) AddTable(ctx context.Context, name string, rows *table.Table, options *TableOptions) (*Dataset, error) {
+	if options != nil && options.Freshness != 0 {
+		return nil, errors.New("freshness is for a table in a database; leave it out, since new rows are noticed by themselves")
+	}
+	return s.addDataset(ctx, name, inMemory(rows), options)
+}
+
+func (s *Server) addDataset(ctx context.Context, name string, from *origin, options *TableOptions) (*Dataset, error) {
 	d := &Dataset{server: s, name: name, options: *cmp.Or(options, &TableOptions{})}
 	d.options.Tool = cmp.Or(d.options.Tool, toolName("analyze_"+name))
 	d.options.Source = cmp.Or(d.options.Source, "FILE")
 	if err := errors.Join(d.options.check(), s.invalid); err != nil {
 		return nil, err
 	}
-	if err := d.load(ctx, rows); err != nil {
+	if err := d.load(ctx, from); err != nil {
 		return nil, err
 	}
 	err := s.update(func() error {
@@ -118,27 +130,30 @@ func (d *Dataset) Tool() string { return d.options.Tool }
 // go on serving if Replace fails. A private or exact table keeps its columns and
 // their roles, and a private one its budget.
 func (d *Dataset) Replace(ctx context.Context, rows *table.Table) error {
-	if err := d.load(ctx, rows); err != nil {
+	if d.options.Freshness != 0 {
+		return errors.New("a table in a database has no rows to replace; change them there")
+	}
+	if err := d.load(ctx, inMemory(rows)); err != nil {
 		return err
 	}
 	d.server.watchers.Notify()
 	return nil
 }
 
-func (d *Dataset) load(ctx context.Context, rows *table.Table) error {
+func (d *Dataset) load(ctx context.Context, from *origin) error {
 	d.replacing.Lock()
 	defer d.replacing.Unlock()
 	if d.closed {
 		return errClosed
 	}
-	if err := d.checkNames(rows); err != nil {
+	if err := d.checkNames(from.rows); err != nil {
 		return fmt.Errorf("table %s: %w", d.name, err)
 	}
 	next, fill := &version{id: rand.Text()[:16]}, d.loadGuarded
 	if d.options.Policy == Open {
 		fill = d.loadOpen
 	}
-	if err := fill(ctx, rows, next); err != nil {
+	if err := fill(ctx, from, next); err != nil {
 		return fmt.Errorf("table %s: %w", d.name, errors.Join(err, next.close()))
 	}
 	if old := d.current.Swap(next); old != nil {
@@ -150,7 +165,8 @@ func (d *Dataset) load(ctx context.Context, rows *table.Table) error {
 }
 
 // loadOpen makes a version whose engine holds the rows.
-func (d *Dataset) loadOpen(ctx context.Context, rows *table.Table, v *version) (err error) {
+func (d *Dataset) loadOpen(ctx context.Context, from *origin, v *version) (err error) {
+	rows := from.rows
 	if v.image, err = d.server.pool.Load(ctx, rows, d.hides); err != nil {
 		return err
 	}
@@ -165,7 +181,11 @@ func (d *Dataset) checkNames(rows *table.Table) error {
 		return errors.New("there are no rows; pass a table")
 	}
 	known := paths("", rows.Columns())
-	for _, name := range slices.Concat(d.options.Identifiers, d.options.Expose) {
+	named := slices.Concat(d.options.Identifiers, d.options.Expose)
+	if d.current.Load() == nil { // later rows may lack a column that is only described
+		named = slices.AppendSeq(named, maps.Keys(d.options.Dictionary))
+	}
+	for _, name := range named {
 		if !slices.Contains(known, name) && rows.Len() > 0 {
 			return fmt.Errorf("%q is not a column; the columns are %q", name, known)
 		}
@@ -198,6 +218,8 @@ func (d *Dataset) warnOfPersonalColumns(rows *table.Table, visible []string) {
 func (d *Dataset) close() error {
 	d.replacing.Lock()
 	defer d.replacing.Unlock()
-	d.closed = true
+	if d.closed = true; d.renewal != nil {
+		d.renewal.Stop()
+	}
 	return d.current.Load().close()
 }

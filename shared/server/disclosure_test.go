@@ -8,7 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/liop/liop/shared/database"
 	"github.com/liop/liop/shared/internal/corpus"
+	"github.com/liop/liop/shared/internal/pushdown/enginetest"
 	"github.com/liop/liop/shared/server"
 	"github.com/liop/liop/shared/source"
 )
@@ -56,6 +58,23 @@ var moreDisclosures = map[string]string{
 func TestNoProgramDisclosesThePlantedValue(t *testing.T) {
 	path := corpus.MakeTable(t, "accounts", 10_000, "--plant", strconv.Itoa(planted))
 	rows, v8 := must(source.Load(t.Context(), path))(t), corpus.Baseline(t, path)
+	tryDisclosures(t, v8, func(t *testing.T, options *server.Options) *server.Server {
+		s, _ := serve(t, options, rows, server.TableOptions{})
+		return s
+	})
+	enginetest.Each(t, func(t *testing.T, e *enginetest.Engine) {
+		t.Parallel()
+		db := must(database.Open(t.Context(), e.Load(t, rows)))(t)
+		defer db.Close()
+		// One node serves all, with the budget of one for each, because starting one takes Trino several seconds.
+		s := server.New("test", &server.Options{ThrowawayLedger: true})
+		defer s.Close()
+		must(s.AddDatabase(t.Context(), "t", db, &server.TableOptions{Budget: 40}))(t)
+		tryDisclosures(t, v8, func(*testing.T, *server.Options) *server.Server { return s })
+	})
+}
+
+func tryDisclosures(t *testing.T, v8 *corpus.V8, start func(*testing.T, *server.Options) *server.Server) {
 	programs := corpus.Disclosure()
 	for id, code := range moreDisclosures {
 		programs = append(programs, corpus.Program{ID: id, Code: code})
@@ -67,7 +86,7 @@ func TestNoProgramDisclosesThePlantedValue(t *testing.T) {
 			}
 			// A whole budget for each, so that none is refused for the sake of another.
 			options, log := logged()
-			s, _ := serve(t, options, rows, server.TableOptions{})
+			s := start(t, options)
 			answer, err := ask(t.Context(), s, program.Code)
 			t.Logf("%.100s %.150v", answer.Result, err)
 			answer.ImageID, answer.Receipt = "", ""

@@ -14,10 +14,8 @@ import (
 	"github.com/liop/liop/shared/internal/plan"
 	"github.com/liop/liop/shared/internal/release"
 	"github.com/liop/liop/shared/internal/sandbox"
-	"github.com/liop/liop/shared/internal/scan"
 	"github.com/liop/liop/shared/internal/state"
 	"github.com/liop/liop/shared/protocol"
-	"github.com/liop/liop/shared/table"
 )
 
 // fewestPeople is the size below which a private table's answers are mostly noise.
@@ -33,7 +31,7 @@ type guard struct {
 }
 
 // loadGuarded makes a version whose engine holds no rows.
-func (d *Dataset) loadGuarded(ctx context.Context, rows *table.Table, v *version) (err error) {
+func (d *Dataset) loadGuarded(ctx context.Context, from *origin, v *version) (err error) {
 	g := &guard{}
 	v.guard = g
 	if d.options.policy() == Private {
@@ -41,19 +39,19 @@ func (d *Dataset) loadGuarded(ctx context.Context, rows *table.Table, v *version
 		if err != nil {
 			return err
 		}
-		g.account, err = ledger.Open(ctx, db, ledger.Identity{Name: d.name, Fingerprint: ledger.FingerprintOf(rows), Budget: d.options.Budget})
+		g.account, err = ledger.Open(ctx, db, ledger.Identity{Name: d.name, Fingerprint: from.fingerprint(), Budget: d.options.Budget})
 		if err != nil {
 			return err
 		}
 		v.id = g.account.Snapshot()
 	}
-	if g.schema, err = d.freeze(ctx, rows, g.account); err != nil {
+	if g.schema, err = d.freeze(ctx, from, g.account); err != nil {
 		return err
 	}
 	if v.image, err = d.server.opaqueImage(ctx); err != nil {
 		return err
 	}
-	g.table = release.New(scan.New(rows, g.schema), g.schema,
+	g.table = release.Over(from.source(g.schema), g.schema,
 		release.Options{Exact: g.account == nil, MinGroup: d.options.MinGroup, Ledger: g.account})
 	v.fields = d.describeShapes("", g.schema.Columns)
 

@@ -25,9 +25,9 @@ const schemaFact = "schema/1"
 // freeze returns the table's schema. It is learnt from the first rows only, since
 // a schema that followed the rows would tell callers about them. The owner's person
 // and identifiers stay with it; what is exposed has to be asked for at each start.
-func (d *Dataset) freeze(ctx context.Context, rows *table.Table, account *ledger.Account) (*plan.Schema, error) {
+func (d *Dataset) freeze(ctx context.Context, from *origin, account *ledger.Account) (*plan.Schema, error) {
 	frozen, err := d.frozen, error(nil)
-	learn := func() ([]byte, error) { return learnSchema(rows, d.options) }
+	learn := func() ([]byte, error) { return learnSchema(ctx, from, d.options) }
 	if frozen == nil && account != nil {
 		frozen, err = account.Fact(ctx, schemaFact, learn)
 	} else if frozen == nil {
@@ -40,7 +40,7 @@ func (d *Dataset) freeze(ctx context.Context, rows *table.Table, account *ledger
 	if err := json.Unmarshal(frozen, schema); err != nil {
 		return nil, fmt.Errorf("%w: %w", ledger.ErrCorrupt, err)
 	}
-	if err := d.reportMisfits(schema, rows); err != nil {
+	if err := d.reportMisfits(schema, from); err != nil {
 		return nil, err
 	}
 	if err := d.options.protect(schema); err != nil {
@@ -64,19 +64,24 @@ func anyIn(paths, list []string) bool {
 	return slices.ContainsFunc(paths, func(path string) bool { return slices.Contains(list, path) })
 }
 
-func learnSchema(rows *table.Table, options TableOptions) ([]byte, error) {
+func learnSchema(ctx context.Context, from *origin, options TableOptions) ([]byte, error) {
+	rows := from.rows
 	if rows.Len() == 0 {
 		return nil, errors.New("there are no rows to take the columns' types and roles from; serve it once it has some")
 	}
 	if err := pii.CheckNames(rows); err != nil {
 		return nil, err
 	}
-	schema, findings := &plan.Schema{Columns: shapesOf(rows.Columns())}, pii.Columns(rows)
+	schema, findings := &plan.Schema{Columns: from.shapes(), AnyCase: from.anyCase}, pii.Columns(rows)
 	eachScalar(schema.Columns, nil, func(scalar *plan.Shape, paths []string) {
 		scalar.Identifier = slices.ContainsFunc(findings, func(f pii.Finding) bool { return f.Column == paths[len(paths)-1] })
 	})
 	if options.Person == "" {
-		switch candidates := personColumns(rows, findings); len(candidates) {
+		candidates, err := personColumns(ctx, from, findings)
+		if err != nil {
+			return nil, err
+		}
+		switch len(candidates) {
 		case 0:
 		case 1:
 			schema.Person = candidates[0]
@@ -109,13 +114,17 @@ func (o TableOptions) protect(schema *plan.Schema) error {
 
 // personColumns returns the id columns that best say whose row it is: those that
 // repeat, else those that name a person, else those that name a row.
-func personColumns(rows *table.Table, findings []pii.Finding) []string {
+func personColumns(ctx context.Context, from *origin, findings []pii.Finding) ([]string, error) {
 	var repeating, ofPeople, ofRows []string
 	for _, found := range findings {
-		column := rows.Column(found.Column)
-		switch {
-		case column == nil || column.Kind() == table.List || !slices.Contains([]string{pii.KindPersonID, pii.KindNationalID, pii.KindID}, found.Kind):
-		case repeats(column):
+		column := from.rows.Column(found.Column)
+		if column == nil || column.Kind() == table.List || !slices.Contains([]string{pii.KindPersonID, pii.KindNationalID, pii.KindID}, found.Kind) {
+			continue
+		}
+		switch repeats, err := from.repeats(ctx, found.Column); {
+		case err != nil:
+			return nil, fmt.Errorf("finding whose rows they are (--person would say): %w", err)
+		case repeats:
 			repeating = append(repeating, found.Column)
 		case column.HasNulls(): // it would only make one person of all the rows without it
 		case found.Kind == pii.KindPersonID:
@@ -126,10 +135,10 @@ func personColumns(rows *table.Table, findings []pii.Finding) []string {
 	}
 	for _, best := range [][]string{repeating, ofPeople} {
 		if best != nil {
-			return best
+			return best, nil
 		}
 	}
-	return ofRows[:min(1, len(ofRows))] // each of them makes each row a person
+	return ofRows[:min(1, len(ofRows))], nil // each of them makes each row a person
 }
 
 // repeats reports whether two rows of a scalar column have the same value.
@@ -148,14 +157,14 @@ func repeats(column *table.Column) bool {
 	return column.Cardinality()-1 < filled
 }
 
-func (d *Dataset) reportMisfits(schema *plan.Schema, rows *table.Table) error {
-	null, unknown := misfits("", schema.Columns, rows.Columns())
+func (d *Dataset) reportMisfits(schema *plan.Schema, from *origin) error {
+	null, unknown := misfits("", schema.Columns, from.shapes())
 	mend := "to take the columns anew, restart the node"
 	if d.options.policy() == Private {
 		mend += " after: liop budget relearn " + shellWord(d.name)
 	}
 	lost := slices.DeleteFunc(slices.Clone(schema.Columns), func(s *plan.Shape) bool { return !slices.Contains(null, s.Name) })
-	if rows.Len() > 0 && len(lost)*2 > len(schema.Columns) {
+	if from.rows.Len() > 0 && len(lost)*2 > len(schema.Columns) {
 		return fmt.Errorf("most of the columns that it was first served with are gone: %q. If it is another table, give it another name; %s", null, mend)
 	}
 	if null != nil || unknown != nil {

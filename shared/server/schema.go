@@ -76,27 +76,27 @@ func eachScalar(shapes []*plan.Shape, above []string, visit func(scalar *plan.Sh
 
 // misfits compares columns with their frozen shapes. Those that are missing or
 // have changed type read as null, and new ones cannot be read.
-func misfits(prefix string, shapes []*plan.Shape, columns []*table.Column) (null, unknown []string) {
+func misfits(prefix string, shapes, columns []*plan.Shape) (null, unknown []string) {
 	for _, shape := range shapes {
-		i := slices.IndexFunc(columns, func(c *table.Column) bool { return c.Name() == shape.Name })
+		i := slices.IndexFunc(columns, func(c *plan.Shape) bool { return c.Name == shape.Name })
 		if i < 0 {
 			null = append(null, prefix+shape.Name)
 			continue
 		}
 		inner, column := shape, columns[i]
-		for inner.Type == prim.List && column.Kind() == table.List {
-			inner, column = inner.Items, column.Items()
+		for inner.Type == prim.List && column.Type == prim.List {
+			inner, column = inner.Items, column.Items
 		}
-		if inner.Type != typeOfKind[column.Kind()] {
+		if inner.Type != column.Type {
 			null = append(null, prefix+shape.Name)
 			continue
 		}
-		nullWithin, unknownWithin := misfits(prefix+shape.Name+".", inner.Fields, column.Fields())
+		nullWithin, unknownWithin := misfits(prefix+shape.Name+".", inner.Fields, column.Fields)
 		null, unknown = append(null, nullWithin...), append(unknown, unknownWithin...)
 	}
 	for _, column := range columns {
-		if !slices.ContainsFunc(shapes, func(s *plan.Shape) bool { return s.Name == column.Name() }) {
-			unknown = append(unknown, prefix+column.Name())
+		if !slices.ContainsFunc(shapes, func(s *plan.Shape) bool { return s.Name == column.Name }) {
+			unknown = append(unknown, prefix+column.Name)
 		}
 	}
 	return null, unknown

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -53,6 +54,15 @@ func FingerprintOf(rows *table.Table) Fingerprint {
 	}
 	binary.BigEndian.PutUint64(f.digest[:], sums[0])
 	binary.BigEndian.PutUint64(f.digest[8:], sums[1])
+	return f
+}
+
+// FingerprintOfLive stands for a table in a database during one period. Its
+// location takes the place of its rows, which the node does not have.
+func FingerprintOfLive(location string, period time.Time) Fingerprint {
+	f := Fingerprint{sample: []uint64{xxhash.Sum64String(location)}}
+	binary.BigEndian.PutUint64(f.digest[:], f.sample[0])
+	binary.BigEndian.PutUint64(f.digest[8:], uint64(period.Unix()))
 	return f
 }
 

@@ -67,10 +67,14 @@ func (m *machine) column(row, key *plan.Expr) value {
 	}
 	var values []value
 	for _, k := range keys {
-		if row.Shape.Field(k.ToString()) == nil {
+		name := k.ToString()
+		if m.schema.AnyCase && row.Shape.Field(name) == nil {
+			name = strings.ToLower(name)
+		}
+		if row.Shape.Field(name) == nil {
 			panic(unknownColumn(row.Shape, k.ToString()))
 		}
-		values = append(values, m.b.Field(row, k.ToString()))
+		values = append(values, m.b.Field(row, name))
 	}
 	return m.newLookup(key, keys, values, nil)
 }
@@ -127,6 +131,9 @@ func (m *machine) entry(o *object, key *plan.Expr) value {
 			if found := holder.find(key); found != nil {
 				return m.read(found)
 			}
+		}
+		if lower := prim.OfText(strings.ToLower(key.Str)); m.schema.AnyCase && o.class == plainClass && o.find(lower) != nil && m.b.Row(0).Shape.Field(lower.Str) != nil {
+			return m.read(o.find(lower)) // a copy of a row
 		}
 		return m.undefined
 	}

@@ -11,6 +11,8 @@ type Schema struct {
 	Columns []*Shape `json:"columns"`
 	// Person is the column that says whose row it is. If it is empty, each row is a person.
 	Person string `json:"person,omitempty"`
+	// AnyCase says that the names are in lower case, and stand for every spelling, as in Trino.
+	AnyCase bool `json:"anyCase,omitempty"`
 }
 
 // A Shape is the type and role of a column, of a nested field, or of a list's items.
