@@ -2,6 +2,7 @@ package source
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,11 +20,13 @@ type cellColumn struct {
 	unit     string // of places: "line" or "row"
 	verbatim bool   // the owner wants text
 
-	builder     *table.ColumnBuilder
-	shapes      []shape // by code
-	seen        [shapes]sighting
-	values      int // cells that are neither null nor placeholders
-	totalLabels int
+	builder       *table.ColumnBuilder
+	shapes        []shape // by code
+	seen          [shapes]sighting
+	values        int // cells that are neither null nor placeholders
+	totalLabels   int
+	currency      string // the first seen
+	otherCurrency sighting
 
 	// Distinct numbers take four times the room as text, so a column of many
 	// turns numeric early. If a later cell disagrees, the file is read again.
@@ -58,13 +61,25 @@ func (c *cellColumn) note(shape shape, cell string, line int) {
 	}
 }
 
+// examine returns the shape of a new cell, and notes its currency.
+func (c *cellColumn) examine(cell string, line int) shape {
+	switch _, currency := cutCurrency(cell); {
+	case currency == "" || currency == c.currency:
+	case c.currency == "":
+		c.currency = currency
+	case c.otherCurrency.count == 0:
+		c.otherCurrency = sighting{1, line, cell}
+	}
+	return shapeOf(cell)
+}
+
 func (c *cellColumn) add(cell string, line int) {
 	if cell == "" || !c.verbatim && isNull(cell) {
 		c.builder.Null()
 		return
 	}
 	if c.betting {
-		shape := shapeOf(cell)
+		shape := c.examine(cell, line)
 		c.note(shape, cell, line)
 		c.lostBet = c.lostBet || shape != shapePlaceholder && (shape < shapeInteger || shape > shapePointOrGroup)
 		c.addNumber(cell, shape)
@@ -80,7 +95,7 @@ func (c *cellColumn) add(cell string, line int) {
 	}
 	code := int(c.builder.LastCode())
 	if code == len(c.shapes) {
-		c.shapes = append(c.shapes, shapeOf(cell))
+		c.shapes = append(c.shapes, c.examine(cell, line))
 	}
 	c.note(c.shapes[code], cell, line)
 	if c.mayBet && code == manyValues {
@@ -145,8 +160,10 @@ func (c *cellColumn) settleNumbers(separator rune) error {
 	const mend = "; save numbers plainly, as in 1234.5 (in a spreadsheet, with the General format)"
 	point, comma := c.seen[shapeDecimal], c.seen[shapeCommaDecimal]
 	switch {
-	case c.sighted(shapeInteger, shapeCommaOrGroup).count == 0: // such as phone numbers, or prices with their currency
+	case c.sighted(shapeInteger, shapeCommaOrGroup).count == 0: // such as phone numbers, or percentages
 		return nil
+	case c.otherCurrency.count > 0:
+		return c.refuse(c.otherCurrency, "is not in "+c.currency+", unlike earlier amounts; put the currency in a column of its own")
 	case c.seen[shapeDecorated].count > 0:
 		return c.refuse(c.seen[shapeDecorated], "is a number with a sign that could be misread"+mend)
 	case point.count > 0 && comma.count > 0:
@@ -188,6 +205,21 @@ func (c *cellColumn) finish() (*table.Column, error) {
 	}
 	c.convert(column)
 	return c.builder.Finish()
+}
+
+var dateName = regexp.MustCompile(`(?i:^(day|dob|birthday|birthdate)$|(^|[ _])date($|[ _]))|[a-z]Date$`)
+
+// checkSerialDates refuses a column that is named as dates but holds a spreadsheet's day numbers, of 1927 to 2064.
+func (c *cellColumn) checkSerialDates(column *table.Column) error {
+	if c.kind != table.Number || !dateName.MatchString(c.name) {
+		return nil
+	}
+	for i := range column.Len() {
+		if day := column.Number(i); day < 10_000 || day > 60_000 {
+			return nil
+		}
+	}
+	return c.refuse(c.sighted(shapeInteger, shapeSpaced), "looks like a spreadsheet's number for a date; format the column as dates, rename it if it holds numbers")
 }
 
 // convert starts the builder again, with the cells so far in the column's type.

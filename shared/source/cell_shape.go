@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // shape is what one cell looks like, before the rest of its column is known.
@@ -20,7 +21,7 @@ const (
 	shapeCommaDecimal       // 1,5 and 1.234,5
 	shapeCommaOrGroup       // 1,234
 	shapeSpaced             // 1 234, or a phone number
-	shapeDecorated          // $5, 12%, (3)
+	shapeDecorated          // 5-, 12%, (3)
 	shapeISODate            // 2024-01-31
 	shapeDate               // 2024/01/31, 31 Jan 2024
 	shapeDayFirst           // 31/01/2024
@@ -36,13 +37,13 @@ const (
 const exactDigits = 15
 
 var (
-	spaced       = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(['’\p{Zs}]\d{3}){1,4}([.,]\d+)?$`)
+	spaced       = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(['’ \x{a0}\x{202f}\x{2009}]\d{3}){1,4}([.,]\d+)?$`)
 	commaGrouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(,\d{2,3}){0,3},\d{3}(\.\d+)?$`)
 	pointGrouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}((\.\d{3}){1,4},\d+|(\.\d{3}){2})$`)
 	decorated    = regexp.MustCompile(`^[-+('\p{Sc}\p{Zs}]*\d[\d,.'’\p{Zs}]*[-)%\p{Sc}]*$`)
 
 	// By decimal mark, what turns a number into one that strconv reads.
-	fromPoint = strings.NewReplacer("−", "-", "'", "", "’", "", " ", "", "\u00a0", "", "\u202f", "", "\u2009", "", ",", "")
+	fromPoint = strings.NewReplacer("'", "", "’", "", " ", "", "\u00a0", "", "\u202f", "", "\u2009", "", ",", "")
 	fromComma = strings.NewReplacer(".", "", ",", ".")
 )
 
@@ -76,6 +77,11 @@ func shapeOf(cell string) shape {
 	if rest, ok := strings.CutPrefix(cell, "−"); ok && rest != "" {
 		return shapeOf("-" + rest)
 	}
+	if amount, currency := cutCurrency(cell); currency != "" && !strings.ContainsFunc(amount, isCurrency) && !strings.Contains(amount, "−") {
+		if shape := shapeOf(amount); shape >= shapeInteger && shape <= shapeSpaced {
+			return shape
+		}
+	}
 	if shape, ok := dateShape(cell); ok {
 		return shape
 	}
@@ -101,6 +107,20 @@ func shapeOf(cell string) shape {
 		return shapeDecorated
 	}
 	return shapeWords
+}
+
+func isCurrency(r rune) bool { return r == '$' || r > unicode.MaxASCII && unicode.Is(unicode.Sc, r) }
+
+// cutCurrency parts -$5 or 5 € into the amount and the sign of its currency.
+func cutCurrency(cell string) (amount, currency string) {
+	unsigned := cutSign(cell)
+	if r, n := utf8.DecodeRuneInString(unsigned); isCurrency(r) {
+		return cell[:len(cell)-len(unsigned)] + strings.TrimSpace(unsigned[n:]), unsigned[:n]
+	}
+	if r, n := utf8.DecodeLastRuneInString(cell); isCurrency(r) {
+		return strings.TrimSpace(cell[:len(cell)-n]), cell[len(cell)-n:]
+	}
+	return cell, ""
 }
 
 func spacedShape(cell string) shape {
@@ -168,6 +188,7 @@ func cutDigits(s string) (digits, rest string) {
 
 // parseNumber reads a cell that has the shape of a number.
 func parseNumber(cell string, decimalComma bool) (float64, error) {
+	cell, _ = cutCurrency(strings.Replace(cell, "−", "-", 1))
 	if decimalComma {
 		cell = fromComma.Replace(cell)
 	}

@@ -81,52 +81,84 @@ func findDialect(in *input) (dialect, error) {
 	return d, tie
 }
 
+// csvRows reads rows with encoding/csv, but splits runs of lines that have no
+// quote itself, with one allocation for the run.
+type csvRows struct {
+	dialect
+	buffer *bufio.Reader // which quoted reads with no buffer of its own
+	quoted *csv.Reader
+	plain  string // whole lines, taken from buffer
+	cells  []string
+
+	plainLines, quotedLines int
+	rowBytes                int // read since the last quoted row or run of lines
+}
+
 func (d dialect) rows(text io.Reader) rowReader {
-	sinceRow := 0
-	reader := csv.NewReader(bufio.NewReaderSize(readerFunc(func(p []byte) (int, error) {
+	r := &csvRows{dialect: d}
+	r.buffer = bufio.NewReaderSize(readerFunc(func(p []byte) (int, error) {
 		n, err := text.Read(p)
-		if sinceRow += n; sinceRow > maxRowBytes {
+		if r.rowBytes += n; r.rowBytes > maxRowBytes {
 			return 0, errLongRow
 		}
 		if d.endsInCR {
 			copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
 		}
 		return n, err
-	}), 64<<10))
-	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord, reader.LazyQuotes = d.separator, -1, true, d.bareQuotes
-	reader.TrimLeadingSpace = d.separator != '\t' // with tabs it would swallow empty cells
-	line := 0
-	return func() (row, error) {
-		cells, err := reader.Read()
-		if err != nil {
-			return row{}, explainCSV(err, line+1)
-		}
-		line, _ = reader.FieldPos(0)
-		sinceRow = 0
-		if d.declared && line == 1 {
-			cells = nil
-		}
-		// Read leniently, a quote that is never closed would swallow the rows below it.
-		if d.bareQuotes && slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, "\n") }) {
-			return row{}, atLine(line, errQuote)
-		}
-		return row{cells, line}, nil
+	}), 64<<10)
+	r.quoted = csv.NewReader(r.buffer)
+	r.quoted.Comma, r.quoted.FieldsPerRecord, r.quoted.ReuseRecord, r.quoted.LazyQuotes = d.separator, -1, true, d.bareQuotes
+	r.quoted.TrimLeadingSpace = d.separator != '\t' // with tabs it would swallow empty cells
+	if d.declared {
+		_, _ = r.next() // findDialect has read this line
 	}
+	return r.next
+}
+
+func (r *csvRows) next() (row, error) {
+	if r.plain == "" {
+		ahead, _ := r.buffer.Peek(r.buffer.Buffered())
+		ahead, _, _ = bytes.Cut(ahead, []byte(`"`))
+		r.plain, r.rowBytes = string(ahead[:bytes.LastIndexByte(ahead, '\n')+1]), 0
+		if n, _ := r.buffer.Discard(len(r.plain)); n == 0 {
+			return r.nextQuoted()
+		}
+	}
+	line, rest, _ := strings.Cut(r.plain, "\n")
+	cells, start, separator := r.cells[:0], 0, byte(r.separator)
+	for i := range len(line) {
+		if line[i] == separator {
+			cells, start = append(cells, line[start:i]), i+1
+		}
+	}
+	r.cells, r.plain = append(cells, line[start:]), rest
+	r.plainLines++
+	return row{r.cells, r.plainLines + r.quotedLines}, nil
+}
+
+func (r *csvRows) nextQuoted() (row, error) {
+	cells, err := r.quoted.Read()
+	switch parse, isParse := errors.AsType[*csv.ParseError](err); {
+	case errors.Is(err, csv.ErrBareQuote):
+		return row{}, errBareQuote
+	case isParse:
+		return row{}, atLine(r.plainLines+parse.StartLine, errQuote)
+	case errors.Is(err, errLongRow):
+		return row{}, atLine(r.plainLines+r.quotedLines+1, err)
+	case err != nil:
+		return row{}, err
+	}
+	first, _ := r.quoted.FieldPos(0)
+	last, _ := r.quoted.FieldPos(len(cells) - 1)
+	r.quotedLines = last + strings.Count(cells[len(cells)-1], "\n")
+	// Read leniently, a quote that is never closed would swallow the rows below it.
+	if r.bareQuotes && r.quotedLines > first {
+		return row{}, atLine(r.plainLines+first, errQuote)
+	}
+	return row{cells, r.plainLines + first}, nil
 }
 
 var (
 	errQuote   = errors.New(`a double quote is stray or never closed; put quotes around the whole cell, and write a quote inside it as ""`)
 	errLongRow = fmt.Errorf("a row is over %d MiB long; close any open quote, and put each row on its own line", maxRowBytes>>20)
 )
-
-func explainCSV(err error, line int) error {
-	switch parse, ok := errors.AsType[*csv.ParseError](err); {
-	case errors.Is(err, csv.ErrBareQuote):
-		return errBareQuote
-	case ok:
-		return atLine(parse.StartLine, errQuote)
-	case errors.Is(err, errLongRow):
-		return atLine(line, err)
-	}
-	return err
-}

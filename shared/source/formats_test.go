@@ -208,3 +208,21 @@ func BenchmarkLoadAgainstDuckDB(b *testing.B) {
 		})
 	}
 }
+
+func FuzzCell(f *testing.F) {
+	for _, cell := range []string{"−$1,234.5", "$$5", "1\u2003234", "1.234,5 €", "Jan 31st, 2024 1:05 PM", "2024/1/31"} {
+		f.Add(cell)
+	}
+	f.Fuzz(func(t *testing.T, cell string) {
+		switch shape := shapeOf(cell); {
+		case shape >= shapeInteger && shape <= shapeSpaced && len(cell) < 300:
+			if _, err := parseNumber(cell, shape == shapeCommaDecimal); err != nil {
+				t.Fatal(err)
+			}
+		case shape >= shapeISODate && shape <= shapeEitherFirst:
+			if date, _ := readDate(cell, false); !isISO(date) {
+				t.Fatalf("read as %q", date)
+			}
+		}
+	})
+}

@@ -15,7 +15,7 @@ import (
 )
 
 // batchCells is how many cells are handed over at once: few enough to stay in the processor's cache.
-const batchCells = 1 << 14
+const batchCells = 1 << 15
 
 // row is a row of a grid. Its cells last until the next is read.
 type row struct {
@@ -34,7 +34,9 @@ func (next rowReader) filled() (row, error) {
 			return r, err
 		}
 		for i, cell := range r.cells {
-			r.cells[i] = strings.TrimSpace(cell)
+			if cell != "" && (cell[0]-'!' > '~'-'!' || cell[len(cell)-1]-'!' > '~'-'!') { // an end is not visible ASCII
+				r.cells[i] = strings.TrimSpace(cell)
+			}
 		}
 		if slices.ContainsFunc(r.cells, isFilled) {
 			return r, nil
@@ -82,8 +84,10 @@ func (g *grid) read(ctx context.Context) (*table.Table, error) {
 	named := slices.DeleteFunc(g.columns, func(c *cellColumn) bool { return c.name == "" })
 	columns := make([]*table.Column, len(named))
 	err = inParallel(len(named), func(i int) (err error) {
-		columns[i], err = named[i].finish()
-		return err
+		if columns[i], err = named[i].finish(); err != nil {
+			return err
+		}
+		return named[i].checkSerialDates(columns[i])
 	})
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/liop/liop/shared/table"
@@ -48,10 +49,15 @@ func readParquet(ctx context.Context, in *input) (_ *table.Table, err error) {
 	return table.Of(columns...)
 }
 
-// measure refuses a file that declares far more than its size suggests.
+// measure refuses a file that declares far more than its size suggests, or a type that has no reading.
 func (f *parquetFile) measure() error {
 	if len(f.Schema().Columns()) > table.MaxColumns {
 		return fmt.Errorf("has over %d columns and nested fields; export fewer", table.MaxColumns)
+	}
+	for _, element := range f.Metadata().Schema {
+		if element.ConvertedType.Valid && element.ConvertedType.V == deprecated.Interval {
+			return fmt.Errorf("column %.60q holds intervals, whose months have no one length; export it as a number of days or seconds", element.Name)
+		}
 	}
 	var unpacked int64
 	limit := f.in.unpackLimit()

@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"hash/maphash"
+	"math/bits"
 )
 
 // dictionary gives each distinct byte string a code, from 1, in first-seen order.
@@ -14,12 +15,13 @@ type dictionary struct {
 
 	// slots is probed linearly and is at most half full; 0 is free. A code fits
 	// in the bits that index slots. The bits above hold part of the entry's
-	// hash, which spares most probes a read of the arena.
+	// hash, which spares most probes a read of the arena. It is nil for as long
+	// as keys come in ascending order, as serial ids do: each is then plainly new.
 	slots []uint32
 }
 
 func newDictionary() *dictionary {
-	return &dictionary{offsets: []uint32{0, 0}, seed: maphash.MakeSeed(), slots: make([]uint32, 16)}
+	return &dictionary{offsets: []uint32{0, 0}, seed: maphash.MakeSeed()}
 }
 
 // size counts the entries, null's among them.
@@ -29,6 +31,13 @@ func (d *dictionary) entry(code uint32) []byte { return d.arena[d.offsets[code]:
 
 // intern returns the code of key, adding a copy of key if it is new.
 func (d *dictionary) intern(key []byte) uint32 {
+	if d.slots == nil {
+		last := d.entry(d.size() - 1)
+		if len(key) > len(last) || len(key) == len(last) && bytes.Compare(key, last) > 0 {
+			return d.add(key)
+		}
+		d.grow()
+	}
 	mask := uint32(len(d.slots) - 1)
 	hash := uint32(maphash.Bytes(d.seed, key))
 	i := hash & mask
@@ -37,9 +46,7 @@ func (d *dictionary) intern(key []byte) uint32 {
 			return slot & mask
 		}
 	}
-	code := d.size()
-	d.arena = append(d.arena, key...)
-	d.offsets = append(d.offsets, uint32(len(d.arena)))
+	code := d.add(key)
 	d.slots[i] = hash&^mask | code
 	if code > mask/2 {
 		d.grow()
@@ -47,8 +54,14 @@ func (d *dictionary) intern(key []byte) uint32 {
 	return code
 }
 
+func (d *dictionary) add(key []byte) uint32 {
+	d.arena = append(d.arena, key...)
+	d.offsets = append(d.offsets, uint32(len(d.arena)))
+	return d.size() - 1
+}
+
 func (d *dictionary) grow() {
-	d.slots = make([]uint32, 2*len(d.slots))
+	d.slots = make([]uint32, max(16, 2<<bits.Len32(d.size())))
 	mask := uint32(len(d.slots) - 1)
 	for code := uint32(1); code < d.size(); code++ {
 		hash := uint32(maphash.Bytes(d.seed, d.entry(code)))
