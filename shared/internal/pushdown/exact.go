@@ -137,6 +137,9 @@ func (r *reader) describe(ctx context.Context, s survey, keys [][]prim.Value, ro
 	groups := groupsOf(keys)
 	err := r.query(ctx, r.surveySQL(s, from, rough, keys == nil), dest, func() (err error) {
 		if s.measure == plan.Sum {
+			if g.total.Sum == 0 {
+				g.total.Sum = 0 // a sum starts at 0, so it is never -0
+			}
 			scale := r.sumScale()
 			g.total = tally.Total{Sum: g.total.Sum / scale, Size: g.total.Size / scale, TopTwo: g.total.TopTwo / scale}
 		}

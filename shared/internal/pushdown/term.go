@@ -76,12 +76,7 @@ func (r *reader) clamped(from selection, clamps []tally.Clamp) (sql, amount stri
 			list(mapped(columns[:], r.doubles)...), list(names...))
 	}
 	offset := fmt.Sprintf("(least(greatest(CASE WHEN %s THEN 0 ELSE v END, %s), %s) - %s)", r.isNaN("v"), names[0], names[1], names[2])
-	return sql, fmt.Sprintf("CASE WHEN abs(%s) > %s THEN %[1]s / %[3]s ELSE 0 END", offset, names[4], r.nonzero(names[3]))
-}
-
-// nonzero keeps an engine that folds constants from dividing by zero in a branch that no row takes.
-func (r *reader) nonzero(x string) string {
-	return "greatest(" + x + ", " + r.Double(math.SmallestNonzeroFloat64) + ")"
+	return sql, fmt.Sprintf("CASE WHEN abs(%s) > %s THEN %[1]s / %[3]s ELSE 0 END", offset, names[4], names[3])
 }
 
 func (r *reader) within(bounds tally.Range) string {
