@@ -120,9 +120,13 @@ func (g *generator) formatNumber(x *term) string {
 	}
 	// Both engines write the shortest digits, but choose other forms for them.
 	plain := g.pick("CAST(CAST(CAST(@a AS text) AS numeric) AS text)", "rtrim(rtrim(format('%.25f', @a), '0'), '.')")
-	other := g.pick("replace(CAST(@a AS text), 'e-0', 'e-')", `regexp_replace(format('%.17e', @a), '\.?0*e([+-])0?', 'e$1')`)
 	return g.let("CASE WHEN abs(@a) < 9e15 AND @a = floor(@a) THEN "+whole+" WHEN abs(@a) >= 1e-6 AND abs(@a) < 1e21 THEN "+plain+
-		" WHEN @a IS NOT NULL THEN "+other+" END", x.sql)
+		" WHEN @a IS NOT NULL THEN "+g.exponential()+" END", x.sql)
+}
+
+// exponential is a template for a number that is very large, very small or not finite.
+func (g *generator) exponential() string {
+	return g.pick("replace(CAST(@a AS text), 'e-0', 'e-')", `regexp_replace(format('%.17e', @a), '\.?0*e([+-])0?', 'e$1')`)
 }
 
 // toFixed rounds the exact value of a double, as JavaScript does, and not its shortest digits.
@@ -145,8 +149,9 @@ func (g *generator) toFixed(x *term, options []*term) *term {
 			digits += " || '.' || substr(" + g.text("CAST(@c + "+g.Double(one*2)+" AS bigint)") + ", 2)"
 		}
 		small := g.let("CASE WHEN @a < 0 THEN '-' ELSE '' END || "+digits, x.sql, scale, g.let(units, x.sql, scale))
-		sql := g.let("CASE WHEN abs(@a) < 9e15 THEN @b WHEN abs(@a) < 1e21 THEN @c || @d ELSE @c END", x.sql, small, g.formatNumber(x),
-			g.constant(prim.OfText(".000000"[:decimals+min(1, decimals)])).sql)
+		large := g.text("CAST(CAST(floor(@a / 1048576) AS bigint) AS decimal(25, 0)) * 1048576 + CAST(@a - floor(@a / 1048576) * 1048576 AS bigint)")
+		sql := g.let("CASE WHEN abs(@a) < 9e15 THEN @b WHEN abs(@a) < 1e21 THEN "+large+" || @c WHEN @a IS NOT NULL THEN "+g.exponential()+" END",
+			x.sql, small, g.constant(prim.OfText(".000000"[:decimals+min(1, decimals)])).sql)
 		return &term{sql: sql, kind: prim.Text, ascii: true}
 	})
 }

@@ -77,7 +77,8 @@ func (g *generator) getter(name string, x *term) *term {
 	if x.time == "" {
 		// JavaScript's years outrun the engines', so the time is moved by whole cycles.
 		const whole, within = "CAST(@a AS bigint)", "((CAST(@a AS bigint) % " + cycle + " + " + cycle + ") % " + cycle + ")"
-		time := fill(g.pick("(@b + @a / 1000 * INTERVAL '1 second' + @a % 1000 * INTERVAL '1 millisecond')", "date_add('millisecond', @a, @b)"), within, epoch)
+		time := fill(g.pick("(@b + @a / 1000 * INTERVAL '1 second' + @a % 1000 * INTERVAL '1 millisecond')",
+			"date_add('millisecond', @a % 86400000, date_add('day', @a / 86400000, @b))"), within, epoch)
 		year := "(CAST(" + fill(fields["getFullYear"][g.Dialect], time) + " AS bigint) + (" + whole + " - " + within + ") / " + cycle + " * 400)"
 		switch name {
 		case "getFullYear":

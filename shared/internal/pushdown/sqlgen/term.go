@@ -176,16 +176,16 @@ func fill(template string, args ...string) string {
 
 func slot(i int) string { return "@" + string(rune('a'+i)) }
 
-// maxRepeated is how much text is repeated rather than named. Naming costs
-// PostgreSQL a subquery for each row, and its parallel plan.
-const maxRepeated = 1500
+// maxRepeated is how much text is repeated rather than named. Naming costs PostgreSQL
+// a subquery for each row, and its parallel plan; repeating costs Trino time to plan.
+var maxRepeated = [...]int{Postgres: 1500, Trino: 300}
 
 // let is fill, but computes once any long argument that the template repeats.
 // It also knows @INF and @NAN.
 func (g *generator) let(template string, args ...string) string {
 	template = strings.NewReplacer("@INF", g.Double(math.Inf(1)), "@NAN", g.Double(math.NaN())).Replace(template)
 	for i, arg := range args {
-		if (strings.Count(template, slot(i))-1)*len(arg) > maxRepeated && len(arg) > 100 {
+		if (strings.Count(template, slot(i))-1)*len(arg) > maxRepeated[g.Dialect] && len(arg) > 100 {
 			name, others := g.name(), append([]string(nil), args...)
 			others[i] = name + g.pick(".v", "")
 			return fill(g.pick("(SELECT @c FROM (SELECT @a AS v OFFSET 0) AS @b)", "transform(ARRAY[@a], @b -> @c)[1]"), arg, name, g.let(template, others...))
