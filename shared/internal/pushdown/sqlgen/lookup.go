@@ -66,11 +66,12 @@ func (g *generator) pickFrom(key *term, keys, values []prim.Value, otherwise *te
 			keys[i].Num = 0 // and not -0
 		}
 	}
-	place := fill(g.pick("array_position(@a, @b)", "nullif(array_position(@a, @b), 0)"), g.array(keys), sql)
-	if !alike && found.kind != 0 {
-		found.constant, found.ascii = nil, false
-		found.sql = fill(g.pick("(@a)[@b]", "element_at(@a, @b)"), g.array(values), place)
+	if alike || found.kind == 0 {
+		return g.choose(fill(g.pick("(@b = ANY (@a))", "contains(@a, @b)"), g.array(keys), sql), &found, otherwise)
 	}
+	place := fill(g.pick("array_position(@a, @b)", "nullif(array_position(@a, @b), 0)"), g.array(keys), sql)
+	found.constant, found.ascii = nil, false
+	found.sql = fill(g.pick("(@a)[@b]", "element_at(@a, @b)"), g.array(values), place)
 	return g.choose("("+place+" IS NOT NULL)", &found, otherwise)
 }
 

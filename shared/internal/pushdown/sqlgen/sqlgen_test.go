@@ -133,13 +133,34 @@ func (m maker) any(depth int) *plan.Expr {
 	return m.number(depth)
 }
 
+// ownWays uses once each function that the dialects write differently.
+func (m maker) ownWays() []*plan.Expr {
+	x, y, s, at := m.column("x"), m.column("y"), m.column(oddName), m.Call("date.from", m.column("at"))
+	words := []prim.Value{prim.OfText("it's"), prim.OfText(`%_\`)}
+	numbers := []prim.Value{prim.OfNumber(0), prim.OfNumber(1e21)}
+	return []*plan.Expr{
+		m.Call("String", x), m.Call("number.toFixed", x, m.Number(2)), m.Call("Number", s), m.Call("parseInt", s),
+		m.Call("%", x, y), m.Call("/", x, y), m.Call("**", x, m.Number(-3)), m.Call("Math.min", x, y), m.Call("Math.round", x), m.Call("Math.log", x),
+		m.Call("<", m.Call("/", x, y), y), m.Call("<=", m.column("i"), m.Number(1e300)),
+		m.Call("string.toUpperCase", s), m.Call("string.toLowerCase", s), m.Call("string.trim", s), m.Call("string.length", s),
+		m.Call("string.slice", s, m.Number(-2)), m.Call("string.splitAt", s, m.Text(","), m.Number(2)), m.Call("string.endsWith", s, m.Text("c")),
+		m.Call("string.padStart", s, m.Number(3), m.Text("0")), m.Call("regexp.test", s, m.Text(`^a$|^.{4}$|\bC|\s\d`), m.Text("i")),
+		m.Lookup(s, &plan.Table{Keys: words, Values: numbers, Otherwise: prim.UndefinedValue}),
+		m.Lookup(x, &plan.Table{Keys: numbers, Values: []prim.Value{prim.True, prim.True}, Otherwise: prim.False}),
+		m.Cond(m.column("b"), x, s),
+		m.Call("Date.parse", m.column("iso")), m.Call("date.toISOString", x), m.Call("date.getDay", x), at, m.Call("date.getHours", at),
+		m.Call("date.from", m.column("local")), m.Call("date.getFullYear", m.Call("Date.parse", m.column("day"))),
+		m.Call("<", m.column("day"), m.Text("2024-02-29")), m.Call("date.getMonth", m.Call("date.from", m.column("iso"))),
+	}
+}
+
 func TestExpressionsMeanWhatTheyDoInMemory(t *testing.T) {
 	enginetest.Each(t, func(t *testing.T, e *enginetest.Engine) {
 		f := awkward(t, e)
 		m := maker{plan.NewBuilder(f.schema), rand.New(rand.NewPCG(1, uint64(e.Dialect)))}
 		// Trino is slow to plan, so it gets fewer and shallower expressions.
 		const size = 12
-		queries, refused := map[sqlgen.Dialect]int{sqlgen.Postgres: 150, sqlgen.Trino: 6}[e.Dialect], 0
+		queries, refused := map[sqlgen.Dialect]int{sqlgen.Postgres: 150, sqlgen.Trino: 3}[e.Dialect], 0
 		for range queries {
 			view := plan.View{Where: m.True, Keys: []*plan.Expr{m.column("id")}}
 			for i := range size {
@@ -153,6 +174,9 @@ func TestExpressionsMeanWhatTheyDoInMemory(t *testing.T) {
 		}
 		if refused*10 > queries*size {
 			t.Errorf("%d of %d expressions were refused", refused, queries*size)
+		}
+		for keys := range slices.Chunk(m.ownWays(), size) {
+			f.check(t, plan.View{Where: m.True, Keys: append([]*plan.Expr{m.column("id")}, keys...)})
 		}
 	})
 }

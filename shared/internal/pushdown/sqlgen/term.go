@@ -133,6 +133,8 @@ func (g *generator) choose(when string, yes, no *term) *term {
 		return yes
 	case when == "false":
 		return no
+	case yes.sql == "true" && no.sql == "false":
+		return condition(when)
 	case yes.fork != nil || no.fork != nil || differ(yes.kind, no.kind) || differ(yes.absent, no.absent):
 		return &term{fork: &fork{when, yes, no}}
 	case yes.sql == no.sql && yes.loose == no.loose && yes.absent == no.absent:
