@@ -1,6 +1,7 @@
 package pushdown
 
 import (
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,6 +38,23 @@ func (d dialect) doubles(numbers []float64) string {
 	}
 	all := strings.Join(digits, ",")
 	return d.pick("CAST('{"+all+"}' AS float8[])", "CAST(split('"+all+"', ',') AS array(double))")
+}
+
+var escapeItem = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+// texts binds an array of text, in which nil is NULL, as one value.
+func (d dialect) texts(binder *sqlgen.Binder, all []*string) string {
+	if d.Dialect == sqlgen.Trino {
+		encoded, _ := json.Marshal(all) //nolint:errchkjson // strings cannot fail
+		return "CAST(json_parse(" + binder.Bind(string(encoded)) + ") AS array(varchar))"
+	}
+	items := mapped(all, func(text *string) string {
+		if text == nil {
+			return "NULL"
+		}
+		return `"` + escapeItem.Replace(*text) + `"`
+	})
+	return "CAST(" + binder.Bind("{"+strings.Join(items, ",")+"}") + " AS text[])"
 }
 
 // hash returns an integer that depends on the columns alone.

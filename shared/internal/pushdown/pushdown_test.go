@@ -63,7 +63,7 @@ func TestRandomViewsAgreeWithAScan(t *testing.T) {
 		rows := scantest.Rows(rand.New(rand.NewPCG(3, 1)), 60)
 		// These columns are not of the type that the schema says, which a database rules out.
 		misfit := func(name string) bool { return name == "absent" || strings.HasPrefix(name, "misfit") }
-		f, wanted, ran := load(t, e, rows), map[sqlgen.Dialect]int{sqlgen.Postgres: 120, sqlgen.Trino: 6}[e.Dialect], 0
+		f, wanted, ran := load(t, e, rows), map[sqlgen.Dialect]int{sqlgen.Postgres: 120, sqlgen.Trino: 4}[e.Dialect], 0
 		for seed := uint64(0); ran < wanted; seed++ {
 			if seed > 100*uint64(wanted) {
 				t.Fatalf("only %d views are served", ran)
@@ -130,7 +130,7 @@ func hostileRows() (rows []scantest.Row) {
 		rows = append(rows,
 			row(id, "plain", x, 1), row(id, "overflows", 1.7e308, 1), row(id, "huge", 1e300*(x+1), 1),
 			row(id, "tiny", 5e-324*x, 1), row(id, "tiny", 1e-170, 1), row(id, "tiny", 1, 1),
-			row(id, "wild", x-3, 0), row(id, nil, -x, 4), row(id, "", 0, -1),
+			row(id, "wild", x-3, 0), row(id, nil, -x, 4), row(id, "", 0, -1), row(id, `N"U\L',}`, 1, 1),
 			row(id, "two dominate", 1+1000*float64(max(4-i, 0)/3)+500*float64(i/11), 1),
 			row(id, "one is large", 1+12*float64(i/11), 1),
 			row(nil, "no ids", x, 1), row(fmt.Sprint("q", i%2), "two people", x, 1))

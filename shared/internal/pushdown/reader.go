@@ -2,6 +2,7 @@ package pushdown
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -77,18 +78,8 @@ func (r *reader) among(keys [][]prim.Value) selection {
 	if len(r.entries.Keys) == 0 && len(keys) > 0 {
 		return r.all()
 	}
-	var rows []string
-	for place, key := range keys {
-		row, held := []string{strconv.Itoa(place)}, true
-		for i, column := range r.entries.Keys {
-			sql, ok := column.Bind(key[i])
-			row, held = append(row, sql), held && ok
-		}
-		if held {
-			rows = append(rows, "("+list(row...)+")")
-		}
-	}
-	if rows == nil {
+	table := r.table(keys)
+	if table == "" {
 		return selection{selectFrom(r.entries.SQL, "s.*", "0 AS g") + " WHERE false", "g"}
 	}
 	var parts, named, equal []string
@@ -100,8 +91,52 @@ func (r *reader) among(keys [][]prim.Value) selection {
 		}
 	}
 	// Grouping the keys makes sure that no entry is joined to two of them.
-	domain := fmt.Sprintf("SELECT min(g) AS g, %s FROM (VALUES %s) AS d (g, %s) GROUP BY %s", list(named...), list(rows...), r.all().by, list(parts...))
+	domain := fmt.Sprintf("SELECT min(g) AS g, %s FROM (%s) AS d (g, %s) GROUP BY %s", list(named...), table, r.all().by, list(parts...))
 	return selection{selectFrom(r.entries.SQL, "s.*", "d.g") + " JOIN (" + domain + ") AS d ON " + strings.Join(equal, " AND "), "g"}
+}
+
+// table selects the place and the columns of each key that an entry could have. It is empty if there is none.
+func (r *reader) table(keys [][]prim.Value) string {
+	var rows []string
+	texts := make([][]*string, 1+len(r.entries.Keys))
+	for place, key := range keys {
+		row, held := []string{strconv.Itoa(place)}, true
+		for i, column := range r.entries.Keys {
+			sql, ok := column.Bind(key[i])
+			row, held = append(row, sql), held && ok
+		}
+		if !held {
+			continue
+		}
+		rows = append(rows, "("+list(row...)+")")
+		for i, v := range append([]prim.Value{prim.OfNumber(float64(place))}, key...) {
+			var text *string
+			if v.Type&prim.Nullish == 0 {
+				text = new(v.ToString())
+			}
+			texts[i] = append(texts[i], text)
+		}
+	}
+	if rows == nil {
+		return ""
+	}
+	// Trino plans a long VALUES slowly, but only sqlgen can spell a tagged key.
+	if slices.ContainsFunc(r.entries.Keys, func(key sqlgen.Output) bool { return key.Tagged }) {
+		return "VALUES " + list(rows...)
+	}
+	columns := []string{"CAST(g AS integer)"}
+	for _, key := range r.entries.Keys {
+		switch key.Type {
+		case prim.Number:
+			columns = append(columns, r.asDouble(key.Name))
+		case prim.Bool:
+			columns = append(columns, "CAST("+key.Name+" AS boolean)")
+		default:
+			columns = append(columns, key.Name)
+		}
+	}
+	arrays := mapped(texts, func(column []*string) string { return r.texts(r.entries.Binder, column) })
+	return fmt.Sprintf("SELECT %s FROM unnest(%s) AS u (g, %s)", list(columns...), list(arrays...), r.all().by)
 }
 
 // comparable splits a key into parts that are neither NULL nor NaN, on which an engine can hash a join.

@@ -75,7 +75,13 @@ var (
 // query scans each row of a statement into dest, and then calls each.
 func (r *reader) query(ctx context.Context, sql string, dest []any, each func() error) error {
 	statement := r.entries.Statement(sql)
-	if len(statement.Args) > maxArgs || len(statement.SQL) > maxBytes {
+	size := len(statement.SQL)
+	for _, arg := range statement.Args {
+		if text, ok := arg.(string); ok {
+			size += len(text)
+		}
+	}
+	if len(statement.Args) > maxArgs || size > maxBytes {
 		return errGroups
 	}
 	err := r.source.db.Query(ctx, statement, func(scan func(...any) error) error {

@@ -19,9 +19,14 @@ type survey struct {
 	people int
 }
 
-// A rough survey groups by buckets of people, which costs far less than grouping by
-// person. It can only understate People and Size, and overstate TopTwo.
-const buckets = 251
+// A rough survey sorts people into buckets, a bit for each, and is a plain GROUP BY:
+// grouping by person took PostgreSQL six times as long on a million rows.
+// It can only understate People and Size, and overstate TopTwo.
+const buckets = 61
+
+// PostgreSQL computes a subquery's column anew for each use, unless OFFSET fences it in.
+// The fence doubles the time of a plain sum, so only SQL beyond this length gets one.
+const longEntries = 800
 
 // settles reports whether a thorough survey would decide the same of a group as the rough one.
 func (s survey) settles(g *group) bool {
@@ -41,12 +46,14 @@ func (r *reader) bucket() string {
 	person := "p"
 	switch kind {
 	case "bigint", "integer", "smallint":
+	case "text":
+		person = r.pick("hashtext(p)", r.hash("p"))
 	case "double", "real":
 		person = r.hash("p + 0") // -0 is spelt unlike 0
 	default:
 		person = r.hash("p")
 	}
-	return fmt.Sprintf("(%s %% %d)", person, buckets)
+	return fmt.Sprintf("CAST(abs(%s %% %d) AS integer)", person, buckets)
 }
 
 // sumScale is a power of two by which values are shrunk so that no sum overflows,
@@ -85,8 +92,6 @@ func (r *reader) surveySQL(s survey, from selection, rough, open bool) string {
 	who := r.person
 	if s.people == 1 {
 		who = ""
-	} else if rough && who != "" {
-		who = r.bucket()
 	}
 	// own adds a column to a subquery that has a row for each person in each group.
 	var owned []string
@@ -98,8 +103,17 @@ func (r *reader) surveySQL(s survey, from selection, rough, open bool) string {
 	}
 	var places, measures []string
 	entries, people, depth := "count(*)", "count(*)", strconv.Itoa(s.people)
+	inBuckets := rough && who != ""
+	if inBuckets {
+		who, owned = "", []string{r.bucket() + " AS b"}
+		people = r.pick("bit_count(CAST(coalesce(bit_or(int8 '1' << b), 0) AS bit(64)))",
+			"bit_count(coalesce(bitwise_or_agg(bitwise_left_shift(BIGINT '1', b)), 0), 64)")
+	}
 	switch s.measure {
 	case plan.Distinct:
+		if inBuckets {
+			own("v", "", "v")
+		}
 		if measures = []string{countDistinct("v")}; who != "" {
 			people, who = countDistinct(who), ""
 		}
@@ -109,9 +123,16 @@ func (r *reader) surveySQL(s survey, from selection, rough, open bool) string {
 		switch {
 		case s.people == 1:
 			measures = measures[:1]
+		case inBuckets:
+			// Two people cannot be in all three thirds of the buckets.
+			var thirds [3]string
+			for i := range thirds {
+				thirds[i] = fmt.Sprintf("coalesce(sum(abs(t)) FILTER (WHERE b %% 3 = %d), 0)", i)
+			}
+			measures[1] = "abs(" + measures[0] + ")"
+			measures[2] = fmt.Sprintf("greatest(%s + %s, %[1]s + %[3]s, %[2]s + %[3]s)", thirds[0], thirds[1], thirds[2])
 		case rough:
-			own("a", "sum", "abs("+r.summand()+")")
-			measures[2] = "coalesce(2 * max(a), 0)"
+			measures[2] = "coalesce(2 * max(abs(t)), 0)"
 		default:
 			places = []string{placeBy(from.by, "abs(t) DESC") + " AS i"}
 		}
@@ -129,6 +150,9 @@ func (r *reader) surveySQL(s survey, from selection, rough, open bool) string {
 		sql, entries = selectFrom(sql, from.by, "count(*) AS n", list(owned...))+clause("GROUP BY", from.by, who), asBigint("sum(n)")
 	} else if owned != nil {
 		sql = selectFrom(sql, from.by, list(owned...))
+		if len(measures) > 1 && len(r.entries.SQL) > longEntries {
+			sql += r.pick(" OFFSET 0", "")
+		}
 	}
 	if places != nil {
 		sql = selectFrom(sql, "s.*", list(places...))
