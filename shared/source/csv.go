@@ -131,7 +131,8 @@ func (r *csvRows) next() (row, error) {
 			cells, start = append(cells, line[start:i]), i+1
 		}
 	}
-	r.cells, r.plain = append(cells, line[start:]), rest
+	cells = append(cells, line[start:])
+	r.cells, r.plain = cells, rest
 	r.plainLines++
 	return row{r.cells, r.plainLines + r.quotedLines}, nil
 }
