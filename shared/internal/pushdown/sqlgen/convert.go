@@ -126,7 +126,9 @@ func (g *generator) formatNumber(x *term) string {
 
 // exponential is a template for a number that is very large, very small or not finite.
 func (g *generator) exponential() string {
-	return g.pick("replace(CAST(@a AS text), 'e-0', 'e-')", `regexp_replace(format('%.17e', @a), '\.?0*e([+-])0?', 'e$1')`)
+	// Java gives two digits even where one is enough.
+	const digits = "format(CASE WHEN try_cast(format('%.0e', @a) AS double) = @a THEN '%.0e' ELSE '%.17e' END, @a)"
+	return g.pick("replace(CAST(@a AS text), 'e-0', 'e-')", "regexp_replace("+digits+`, '\.?0*e([+-])0?', 'e$1')`)
 }
 
 // toFixed rounds the exact value of a double, as JavaScript does, and not its shortest digits.

@@ -43,7 +43,7 @@ func (g *generator) matches(s *term, source, flags string) *term {
 			out.WriteString(g.anchor(part))
 		case part == `\b`:
 			out.WriteString(fill("(?:(?<=[@a])(?![@a])|(?<![@a])(?=[@a]))", wordCharacters))
-		case strings.Contains("*+?", part[:1]) || part[0] == '{' && len(part) > 1:
+		case strings.ContainsAny(part[:1], "*+?") || part[0] == '{' && len(part) > 1:
 			if part != "?" {
 				part = strings.TrimSuffix(part, "?") // laziness does not change whether there is a match
 			}
