@@ -99,7 +99,7 @@ func (r *reader) query(ctx context.Context, sql string, dest []any, each func() 
 		return errGroups
 	}
 	code := codeOf(err)
-	r.source.log.WarnContext(ctx, "a statement failed", "engine", r.dialect.String(), "code", code)
+	r.source.log.WarnContext(ctx, "a statement failed", "engine", r.String(), "code", code)
 	if errors.Is(err, context.DeadlineExceeded) || code == "57014" || code == "EXCEEDED_TIME_LIMIT" {
 		return errTooSlow
 	}

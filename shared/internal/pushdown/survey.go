@@ -57,7 +57,7 @@ func (r *reader) bucket() string {
 }
 
 // sumScale is a power of two by which values are shrunk so that no sum overflows,
-// at which PostgreSQL would fail. That changes no digit of a value above 1e-292.
+// at which PostgreSQL would fail. That changes no digit of a value above 1e-270.
 func (r *reader) sumScale() float64 {
 	const scale = 0x1p-50
 	if r.entries.Value.Most < math.MaxFloat64*scale {
@@ -71,8 +71,9 @@ func (r *reader) summand() string {
 	if scale == 1 {
 		return "v"
 	}
-	// PostgreSQL also fails when a product underflows to zero.
-	return fmt.Sprintf("CASE WHEN abs(v) < %s THEN 0 ELSE v * %s END", r.Double(math.SmallestNonzeroFloat64/scale), r.Double(scale))
+	// PostgreSQL also fails when a product underflows to zero. Adding and taking
+	// away 2^-968 leaves a multiple of 2^-1021, which cannot.
+	return fmt.Sprintf("((v + %s - %[1]s) * %s)", r.Double(0x1p-968), r.Double(scale))
 }
 
 // ordered is the value, or NULL for one that extremes skip.
