@@ -18,12 +18,16 @@ COPY go.mod go.sum ./
 RUN go build \
     github.com/cloudflare/circl/kem/xwing \
     github.com/dop251/goja/parser \
+    github.com/jackc/pgx/v5/stdlib \
     github.com/libp2p/go-libp2p \
     github.com/libp2p/go-libp2p-kad-dht \
     github.com/libp2p/go-libp2p-pubsub \
     github.com/modelcontextprotocol/go-sdk/mcp \
+    github.com/parquet-go/parquet-go \
     github.com/spf13/cobra \
     github.com/tetratelabs/wazero \
+    github.com/trinodb/trino-go-client/trino \
+    github.com/xuri/excelize/v2 \
     golang.org/x/text/collate \
     google.golang.org/grpc \
     modernc.org/sqlite

@@ -79,14 +79,22 @@ func (s *Server) inDatabase(ctx context.Context, t *database.Table, o *TableOpti
 	if look.Skipped != nil {
 		s.log.Warn("columns of these types are not served; cast them in a view", "table", t.Name(), "columns", look.Skipped)
 	}
+	keys, err := live.Keys(ctx, t.Table)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", t, err)
+	}
 	c, freshness := live.Conn(t.Table), o.Freshness
 	return &origin{
 		rows:        look.Sample,
 		shapes:      func() []*plan.Shape { return refine(look.Shapes, shapesOf(look.Sample.Columns())) },
 		repeats:     func(ctx context.Context, column string) (bool, error) { return live.Repeats(ctx, t.Table, column) },
 		fingerprint: func() ledger.Fingerprint { return ledger.FingerprintOfLive(t.String(), time.Now().Truncate(freshness)) },
-		source:      func(schema *plan.Schema) tally.Source { return pushdown.NewSource(c, c.Relation(), schema, s.log) },
-		anyCase:     c.Relation().Dialect == sqlgen.Trino,
+		source: func(schema *plan.Schema) tally.Source {
+			source := pushdown.NewSource(c, c.Relation(), schema, s.log)
+			source.UniquePerson = slices.Contains(keys, schema.Person)
+			return source
+		},
+		anyCase: c.Relation().Dialect == sqlgen.Trino,
 	}, nil
 }
 

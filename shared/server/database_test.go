@@ -123,8 +123,10 @@ func TestALiveTableKeepsAnswersForOnePeriod(t *testing.T) {
 		if again := number(t, steady, count); again != before {
 			t.Errorf("a repeat gave %v after %v", again, before)
 		}
-		for number(t, fresh, count) < 5000 {
-			time.Sleep(100 * time.Millisecond) // the test's own deadline ends a wait in vain
+		for tries := 0; number(t, fresh, count) < 5000; tries++ {
+			if time.Sleep(200 * time.Millisecond); tries > 100 {
+				t.Fatal("the new rows were never counted")
+			}
 		}
 	})
 }

@@ -79,12 +79,16 @@ func (d *Dataset) loadGuarded(ctx context.Context, from *origin, v *version) (er
 }
 
 func (d *Dataset) askForPolicy() error {
+	anything := "open"
+	if d.options.Freshness != 0 {
+		anything = "exact --min-group 1" // a database's rows stay there
+	}
 	return protocol.Refuse(protocol.ErrUnavailable, "the table %s has under about %d people, so private answers would be mostly noise, "+
 		"and nothing is released until its owner restarts it with a policy. "+
-		"If it is about nobody: `liop serve %[3]s --policy open`. "+
+		"If it is about nobody: `liop serve %[3]s --policy %[4]s`. "+
 		"For true aggregates, to callers who are trusted: `liop serve %[3]s --policy exact`. "+
 		"For noisy ones all the same: `liop serve %[3]s --policy private`",
-		d.name, fewestPeople, shellWord(d.options.Source))
+		d.name, fewestPeople, shellWord(d.options.Source), anything)
 }
 
 var plainWord = regexp.MustCompile(`^\w[\w.-]*$`)

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 	"testing"
+	"time"
 )
 
 // The test needs the coordinator and two workers that `scripts/engines cluster` starts.
@@ -18,6 +19,7 @@ func TestFifteenMillionRowsStayInTrino(t *testing.T) {
 	if url == "" {
 		t.Fatal("LIOP_TEST_TRINO_CLUSTER is not set; scripts/engines cluster starts it")
 	}
+	patience = 10 * time.Minute // each statement makes the rows anew, and three engines share the cores
 	node := newShell(t, "").start("serve", url+"?table=orders", "--person", "custkey").initialize()
 	result := node.analyze("analyze_orders", "const n = {}; for (const r of env.records) n[r.orderpriority] = (n[r.orderpriority] ?? 0) + 1; return n;")
 	var counts map[string]float64

@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 }
 
 // patience is how long a test waits for something that should come soon, on a busy machine.
-const patience = 60 * time.Second
+var patience = 60 * time.Second
 
 // outerEnv is the environment less the developer's own settings. The rest is kept
 // so that a node finds the engine.

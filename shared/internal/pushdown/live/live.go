@@ -76,3 +76,21 @@ func Repeats(ctx context.Context, t Table, column string) (repeats bool, err err
 	err = t.conn.Query(ctx, sqlgen.Statement{SQL: statement}, func(scan func(...any) error) error { return scan(&repeats) })
 	return repeats, err
 }
+
+// Keys returns the columns that PostgreSQL itself keeps unique and not null. Trino promises none.
+func Keys(ctx context.Context, t Table) (keys []string, err error) {
+	relation := t.conn.Relation()
+	if relation.Dialect != sqlgen.Postgres {
+		return nil, nil
+	}
+	// An index does not cover the rows of a table that inherits from this one.
+	err = t.conn.Query(ctx, sqlgen.Statement{Args: []any{relation.From()}, SQL: `
+		select a.attname from pg_index i
+		join pg_class c on c.oid = i.indrelid join pg_attribute a on a.attrelid = c.oid and a.attnum = i.indkey[0]
+		where c.oid = to_regclass($1) and not c.relhassubclass and i.indisunique and i.indisvalid and i.indnkeyatts = 1 and i.indpred is null and a.attnotnull`},
+		func(scan func(...any) error) error {
+			keys = append(keys, "")
+			return scan(&keys[len(keys)-1])
+		})
+	return keys, err
+}
