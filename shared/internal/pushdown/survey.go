@@ -138,6 +138,15 @@ func (r *reader) surveySQL(s survey, from selection, rough, open bool) string {
 			places = []string{placeBy(from.by, "abs(t) DESC") + " AS i"}
 		}
 	case plan.Min:
+		if who == "" && s.people > 1 {
+			// Each entry is a person, so equal values can be counted together before they are sorted.
+			from.sql = selectFrom(selectFrom(from.sql, from.by, r.ordered()+" AS v"), from.by, "v", "count(*) AS n") + clause("GROUP BY", from.by, "v")
+			running := "sum(n) OVER (" + clause("PARTITION BY", from.by) + " ORDER BY v "
+			places = []string{running + "NULLS LAST) AS i", running + "DESC NULLS LAST) AS j"}
+			measures = []string{"min(v) FILTER (WHERE i >= " + depth + ")", "max(v) FILTER (WHERE j >= " + depth + ")", asBigint("sum(n) FILTER (WHERE v IS NOT NULL)")}
+			entries, people = asBigint("sum(n)"), asBigint("sum(n)")
+			break
+		}
 		own("lo", "min", r.ordered())
 		own("hi", "max", r.ordered())
 		if measures = []string{"min(lo)", "max(hi)", "count(lo)"}; s.people > 1 {

@@ -9,7 +9,7 @@ import (
 )
 
 func (g *generator) refuseLoop() {
-	g.refuse("this loop within a row or a person's rows", "use some, every, includes, filter(...).length, a sum, Math.min or Math.max on the list, or group by its items")
+	g.refuse("this loop within a row or a person's rows", "use filter(...).length, includes, a sum, Math.min or Math.max on the list, or group by its items")
 }
 
 // collection writes what reads lists and tables of constants.
