@@ -20,6 +20,7 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 
 	"github.com/liop/liop/shared/admin"
+	"github.com/liop/liop/shared/console"
 	"github.com/liop/liop/shared/identity"
 	"github.com/liop/liop/shared/mesh"
 	"github.com/liop/liop/shared/protocol"
@@ -51,7 +52,7 @@ type Options struct {
 
 // A Running node serves until it is closed.
 type Running struct {
-	// URL is the root of the node's HTTP server, which has /health and, on the Nexus, /mcp.
+	// URL is the root of the node's HTTP server, which has /health and, on the Nexus, /mcp and the console.
 	URL    string
 	PeerID string
 	Rows   int
@@ -133,6 +134,7 @@ func (n *Node) start(ctx context.Context, o Options, running *Running) error {
 			return err
 		}
 		routes.Handle("/mcp", gateway)
+		routes.Method(http.MethodGet, "/*", console.Mesh())
 	}
 	httpServer := &http.Server{
 		Handler:     routes,
