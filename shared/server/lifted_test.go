@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/liop/liop/shared/demo"
 	"github.com/liop/liop/shared/internal/corpus"
@@ -122,6 +123,22 @@ func TestMistakesCostNoBudget(t *testing.T) {
 	} {
 		if _, err := ask(t.Context(), s, first+program); !errors.Is(err, protocol.ErrColumn) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "budget") {
 			t.Errorf("%s\n got %v\nwant %s, and no charge", program, err, want)
+		}
+	}
+}
+
+func TestTheLifterHasLimits(t *testing.T) {
+	s, _ := serve(t, &server.Options{Limits: server.Limits{Time: time.Minute}}, visits(t, 50), everything)
+	for _, body := range []string{
+		"for (;;);",
+		"const all = []; for (;;) all.push({});",
+		"let x = {}; for (let i = 0; i < 5000; i++) x = r['stay-days'] > i ? { i } : x; n += x.i",
+		"let x = r['stay-days']; for (let i = 0; i < 1e5; i++) x = x * x + 1; n += x",
+		"const f = () => f(); f()",
+	} {
+		_, err := ask(t.Context(), s, "let n = 0; for (const r of env.records) { "+body+" } return n")
+		if !errors.Is(err, protocol.ErrLimit) && !errors.Is(err, protocol.ErrNotLifted) {
+			t.Errorf("%s: got %v", body, err)
 		}
 	}
 }

@@ -53,6 +53,9 @@ func (m *machine) branch(when *plan.Expr, yes, no func() value) value {
 	case m.b.False:
 		return run(no)
 	}
+	if m.step(nil); len(m.path) > maxPath {
+		panic(errTooLarge)
+	}
 	start, path := m.tick(), m.path
 	under := func(condition *plan.Expr, side func() value) (value, []change) {
 		point := len(m.trail)
@@ -238,6 +241,7 @@ func (m *machine) exprCases(v value, f func(value) *plan.Expr) *plan.Expr {
 
 // flatten turns a selection among primitives into one expression.
 func (m *machine) flatten(v value) *plan.Expr {
+	m.step(nil)
 	switch v := v.(type) {
 	case *choice:
 		return m.b.Cond(v.when, m.flatten(v.yes), m.flatten(v.no))

@@ -32,7 +32,13 @@ import (
 const (
 	// maxSteps bounds the lifter's work, and with it its memory, in one call: about a second.
 	maxSteps = 3_000_000
-	maxCalls = 64
+	// objectSteps makes an object, at about 300 bytes, count for its memory.
+	objectSteps = 16
+	maxCalls    = 64
+	// maxPath bounds how deeply conditions nest, and with it the lifter's own recursion.
+	maxPath = 1000
+	// maxRequest bounds what a loop captures, as JSON.
+	maxRequest = 4 << 20
 )
 
 // A Session lifts the loops of one run of a program.
@@ -167,12 +173,14 @@ func (m *machine) step(node ast.Node) {
 		m.at = node.Idx0()
 	}
 	if m.steps++; m.steps > maxSteps {
-		panic(refusal(protocol.ErrLimit, "the work on each row is too large; move what does not depend on the row out of the loop"))
+		panic(errTooLarge)
 	}
-	if m.steps%1024 == 0 && m.ctx.Err() != nil {
+	if m.ctx.Err() != nil {
 		panic(fmt.Errorf("lifting: %w", context.Cause(m.ctx)))
 	}
 }
+
+var errTooLarge = refusal(protocol.ErrLimit, "the work on each row, or what it refers to, is too large; move what does not depend on the row out of the loop")
 
 func refusal(reason protocol.Reason, format string, args ...any) *protocol.Refusal {
 	return protocol.Refuse(reason, format, args...)

@@ -125,6 +125,7 @@ func (m *machine) plainItems(list *object) ([]value, bool) {
 		return nil, false
 	}
 	m.noteRead(list)
+	m.steps += len(list.items)
 	items := make([]value, len(list.items))
 	for i, item := range list.items {
 		items[i] = m.read(item)
@@ -288,12 +289,11 @@ func (m *machine) eachTurn(s *segment, body func()) {
 }
 
 func (m *machine) length(list *object) *plan.Expr {
-	if items, ok := m.plainItems(list); ok {
-		return m.b.Number(float64(len(items)))
-	}
 	switch m.noteRead(list); {
-	case m.cellOf(list) != nil && list.tail == nil:
-		m.rows.measured = append(m.rows.measured, list)
+	case list.tail == nil && list.base == nil:
+		if m.cellOf(list) != nil {
+			m.rows.measured = append(m.rows.measured, list)
+		}
 		return m.b.Number(float64(len(list.items)))
 	case list.base != nil || m.cellOf(list) != nil:
 		refuse(carried)

@@ -145,7 +145,7 @@ func (m *machine) widen(f *form, v value, variable int) (changed bool) {
 
 // leaves takes a value apart: whether it is structured, its primitive, then its index or its fields.
 func (m *machine) leaves(f *form, v value) []*plan.Expr {
-	if f.lost {
+	if m.step(nil); f.lost {
 		return nil
 	}
 	if c, ok := v.(*choice); ok {

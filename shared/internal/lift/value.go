@@ -112,6 +112,7 @@ type computed struct {
 }
 
 func (m *machine) newObject(c class) *object {
+	m.steps += objectSteps
 	m.step(nil)
 	return &object{class: c, born: m.tick(), path: m.path, depth: len(m.loops), distinct: c == setClass}
 }
@@ -247,6 +248,7 @@ type copier struct {
 }
 
 func (c *copier) value(v value) value {
+	c.step(nil)
 	switch v := v.(type) {
 	case *plan.Expr:
 		return c.rewrite(v)

@@ -146,7 +146,7 @@ func (m *machine) reversedView(list *object) *object {
 	}
 	s := *m.unify(list)
 	if s.order == nil {
-		s.order = &ordering{} // it no longer lines up with its source
+		s.order = &ordering{} // reversed, it does not line up with its source
 	} else {
 		s.order = &ordering{s.order.key, s.order.by, !s.order.descending, m.tick()}
 	}

@@ -43,6 +43,9 @@ type request struct {
 }
 
 func (m *machine) decode(text string) *request {
+	if len(text) > maxRequest {
+		panic(errTooLarge)
+	}
 	var in message
 	if err := json.Unmarshal([]byte(text), &in); err != nil {
 		refuse("a captured value cannot be passed to the rows; use plain numbers, strings, arrays and objects")
