@@ -1,8 +1,6 @@
 package main
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,27 +10,37 @@ import (
 	"strings"
 )
 
-// desktopConfig returns the Claude Desktop configuration that starts this program
-// as the agent. It relies on no PATH, HOME or working folder: the client gives none.
-func desktopConfig(home string, variables map[string]string) (string, error) {
+// A launch tells a desktop client how to start this program. It relies on no
+// PATH, HOME or working folder: the client may give none.
+type launch struct {
+	// name is its key in the client's configuration.
+	name, command string
+	args          []string
+	variables     map[string]string
+}
+
+// newLaunch returns the launch of the agent.
+func newLaunch(home string, variables map[string]string) (launch, error) {
 	home, err := filepath.Abs(home)
 	if err != nil {
-		return "", err
+		return launch{}, err
 	}
 	command, err := lastingExecutable(home)
 	if err != nil {
-		return "", fmt.Errorf("keeping a copy of liop in %s: %w", home, err)
+		return launch{}, fmt.Errorf("keeping a copy of liop in %s: %w", home, err)
 	}
 	variables["LIOP_HOME"] = home
+	return launch{name: "liop", command: command, variables: variables}, nil
+}
 
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	err = encoder.Encode(map[string]any{"mcpServers": map[string]any{
-		"liop": map[string]any{"command": command, "env": variables},
-	}})
-	return text.String(), err
+// desktopConfig returns the Claude Desktop configuration that starts this program as the agent.
+func desktopConfig(home string, variables map[string]string) (string, error) {
+	start, err := newLaunch(home, variables)
+	if err != nil {
+		return "", err
+	}
+	text, _, err := start.addTo(nil)
+	return string(text), err
 }
 
 // goRunFolder matches the two places from which `go run` starts a program: its
@@ -54,24 +62,28 @@ func lastingExecutable(home string) (string, error) {
 	return kept, copyExecutable(self, kept)
 }
 
-// copyExecutable renames the copy into place, because an agent may be running the old one.
 func copyExecutable(from, to string) error {
 	original, err := os.Open(from)
 	if err != nil {
 		return err
 	}
 	defer original.Close()
-	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+	return replaceFile(to, original, 0o700)
+}
+
+// replaceFile renames the content into place, because another program may be reading or running the old file.
+func replaceFile(path string, content io.Reader, mode os.FileMode) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(to), ".liop-*")
+	draft, err := os.CreateTemp(filepath.Dir(path), ".liop-*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	_, err = io.Copy(draft, original)
-	if err := errors.Join(err, draft.Chmod(0o700), draft.Close()); err != nil {
+	_, err = io.Copy(draft, content)
+	if err := errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	return os.Rename(draft.Name(), to)
+	return os.Rename(draft.Name(), path)
 }

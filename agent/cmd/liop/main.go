@@ -84,6 +84,9 @@ or else the local demo. To see it work, run: liop demo`,
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(demoCommand(), serveCommand(), inspectCommand(), callCommand(), toolsCommand(), statusCommand(), verifyCommand(), tokenCommand(), budgetCommand())
+	root.AddCommand(installCommand())
+	root.InitDefaultCompletionCmd()
+	addHelp(root)
 	return root
 }
 

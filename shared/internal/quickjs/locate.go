@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -23,9 +24,53 @@ const (
 	pathVariable = "LIOP_ENGINE_WASM"
 )
 
-// locate returns the pinned engine from LIOP_ENGINE_WASM, beside the binary or
-// the user's cache, which as a last step it fills with npm.
+// errAbsent says that there is no engine anywhere, as against a wrong one.
+var errAbsent = errors.New("no JavaScript engine")
+
+// Check reports why there is no usable engine on this host, if there is none. It fetches nothing.
+func Check() error {
+	_, err := find()
+	if errors.Is(err, errAbsent) {
+		return withMends(err)
+	}
+	return err
+}
+
+// Cache puts the engine in the user's cache, from wherever a node would get it, and returns its path there.
+func Cache(ctx context.Context) (string, error) {
+	wasm, err := locate(ctx)
+	if err != nil {
+		return "", err
+	}
+	path, err := cachePath()
+	if err != nil {
+		return "", err
+	}
+	if _, err := readPinned(path); err == nil {
+		return path, nil
+	}
+	return path, store(path, wasm)
+}
+
+// locate is find, which as a last step fills the cache with npm.
 func locate(ctx context.Context) ([]byte, error) {
+	wasm, err := find()
+	if !errors.Is(err, errAbsent) {
+		return wasm, err
+	}
+	if wasm, err = download(ctx); err != nil {
+		return nil, withMends(fmt.Errorf("%w (%w)", errAbsent, err))
+	}
+	return wasm, nil
+}
+
+func withMends(err error) error {
+	return fmt.Errorf("%w; start a node once with npm on PATH, or set %s to the file %s of the npm package %s",
+		err, pathVariable, npmFile, npmPackage)
+}
+
+// find returns the pinned engine from LIOP_ENGINE_WASM, beside the binary or the user's cache.
+func find() ([]byte, error) {
 	if path := os.Getenv(pathVariable); path != "" {
 		wasm, err := readPinned(path)
 		if err != nil {
@@ -40,12 +85,12 @@ func locate(ctx context.Context) ([]byte, error) {
 			}
 		}
 	}
-	wasm, err := cached(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("no JavaScript engine (%w); put npm on PATH and start again, or set %s to the file %s of the npm package %s",
-			err, pathVariable, npmFile, npmPackage)
+	if path, err := cachePath(); err == nil {
+		if wasm, err := readPinned(path); err == nil {
+			return wasm, nil
+		}
 	}
-	return wasm, nil
+	return nil, errAbsent
 }
 
 func readPinned(path string) ([]byte, error) {
@@ -59,41 +104,52 @@ func readPinned(path string) ([]byte, error) {
 	return wasm, nil
 }
 
-func cached(ctx context.Context) ([]byte, error) {
+func cachePath() (string, error) {
 	dir, err := os.UserCacheDir()
-	if err != nil {
-		return nil, err
-	}
-	path := filepath.Join(dir, "liop", "quickjs-"+wasmSHA256[:12]+".wasm")
-	if wasm, err := readPinned(path); err == nil {
-		return wasm, nil
-	}
-	if err := download(ctx, path); err != nil {
-		return nil, err
-	}
-	return readPinned(path)
+	return filepath.Join(dir, "liop", "quickjs-"+wasmSHA256[:12]+".wasm"), err
 }
 
-func download(ctx context.Context, path string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	work, err := os.MkdirTemp(filepath.Dir(path), "download")
+func download(ctx context.Context) ([]byte, error) {
+	path, err := cachePath()
 	if err != nil {
-		return err
+		return nil, err
+	}
+	work, err := workFolder(path)
+	if err != nil {
+		return nil, err
 	}
 	defer os.RemoveAll(work)
 	pack := exec.CommandContext(ctx, "npm", "pack", "--silent", "--ignore-scripts", npmPackage)
 	pack.Dir = work
 	name, err := pack.Output()
 	if err != nil {
-		return fmt.Errorf("npm pack: %w", err)
+		return nil, fmt.Errorf("npm pack: %w", err)
 	}
 	wasm, err := extract(filepath.Join(work, strings.TrimSpace(string(name))), "package/"+npmFile)
 	if err != nil {
-		return fmt.Errorf("npm pack: %w", err)
+		return nil, fmt.Errorf("npm pack: %w", err)
 	}
-	// The rename keeps other processes from reading half a file.
+	if err := store(path, wasm); err != nil {
+		return nil, err
+	}
+	return readPinned(path)
+}
+
+// workFolder makes a temporary folder beside path.
+func workFolder(path string) (string, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(filepath.Dir(path), "download")
+}
+
+// store renames the file into place, which keeps other processes from reading half of it.
+func store(path string, wasm []byte) error {
+	work, err := workFolder(path)
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(work)
 	whole := filepath.Join(work, fileName)
 	if err := os.WriteFile(whole, wasm, 0o644); err != nil {
 		return err
