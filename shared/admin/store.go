@@ -1,5 +1,5 @@
-// Package admin holds what a node's owner controls: who may call it, and the
-// budgets of its private tables. Start at [Open] for both, or at [Access].
+// Package admin holds what a node's owner controls: who may call it, the budgets
+// of its private tables, and its audit log. Start at [Open], or at [Access].
 package admin
 
 import (

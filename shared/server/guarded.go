@@ -122,6 +122,21 @@ func (g *guard) run(ctx context.Context, image *sandbox.Image, job sandbox.Job, 
 	return out, r, err
 }
 
+// share is the part of the table's budget that the call used, as its caller is told: to two figures.
+func (r report) share() float64 {
+	var percent float64
+	_, _ = fmt.Sscanf(string(r.budget), `"This call used %f`, &percent) // a free call has no figure
+	return percent / 100
+}
+
+// balance is zero for a table with no budget.
+func (v *version) balance() (spent, total float64) {
+	if v.guard == nil || v.guard.account == nil {
+		return 0, 0
+	}
+	return v.guard.account.Balance()
+}
+
 // after adds to a refusal what the call had spent by then.
 func (r report) after(err error) error {
 	refusal, ok := errors.AsType[*protocol.Refusal](err)
@@ -157,6 +172,9 @@ func (s *Server) ledgerDB() (db *sql.DB, err error) {
 		var home string
 		if home, err = identity.Home(); err == nil {
 			s.ledgers, err = state.Open(home)
+		}
+		if err == nil {
+			s.auditor.moveTo(home)
 		}
 	}
 	return s.ledgers, err

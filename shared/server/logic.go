@@ -11,6 +11,7 @@ import (
 
 	strictjson "github.com/go-json-experiment/json"
 
+	"github.com/liop/liop/shared/admin"
 	"github.com/liop/liop/shared/internal/envelope"
 	"github.com/liop/liop/shared/internal/sandbox"
 	"github.com/liop/liop/shared/protocol"
@@ -18,7 +19,7 @@ import (
 )
 
 // analyze is the way of every call to a table, whichever transport brought it.
-func (d *Dataset) analyze(ctx context.Context, call protocol.Call) (*protocol.Result, error) {
+func (d *Dataset) analyze(ctx context.Context, call protocol.Call, entry *admin.Entry) (*protocol.Result, error) {
 	s, version, now := d.server, d.current.Load(), time.Now()
 
 	if err := s.callers.countLogicCall(ctx); err != nil {
@@ -28,11 +29,14 @@ func (d *Dataset) analyze(ctx context.Context, call protocol.Call) (*protocol.Re
 	if err != nil {
 		return nil, err
 	}
+	entry.Program, entry.Params = arguments.Payload, string(arguments.Params)
 	program, err := envelope.Parse(arguments.Payload)
 	if err != nil {
 		return nil, err
 	}
 	out, report, err := d.run(ctx, version, program, arguments.Params, now)
+	entry.Spent, entry.Total = version.balance()
+	entry.Cost = report.share() * entry.Total
 	if err != nil {
 		return nil, report.after(s.shieldError(inPayload(err, program)))
 	}
@@ -40,9 +44,19 @@ func (d *Dataset) analyze(ctx context.Context, call protocol.Call) (*protocol.Re
 	if err := s.shieldAnswer(answer); err != nil {
 		return nil, report.after(err)
 	}
-	return receipt.Sign(s.key, answer,
+	result := receipt.Sign(s.key, answer,
 		receipt.Statement{Params: arguments.Params, Nonce: call.Nonce, Snapshot: version.id, Policy: string(d.options.policy()), Time: now},
-	), nil
+	)
+	entry.Released = strings.Join(append([]string{string(answer.Result)}, answer.Notes...), "\n")
+	entry.Accuracy, entry.Receipt = string(answer.Accuracy), receiptOf(result)
+	return result, nil
+}
+
+// receiptOf finds a signed answer's receipt, which follows the result, without decoding the rest.
+func receiptOf(result *protocol.Result) string {
+	const member = `"zk_receipt":"`
+	signed, _, _ := strings.Cut(result.Text[strings.LastIndex(result.Text, member)+len(member):], `"`)
+	return signed
 }
 
 // run takes a program past the Guardian and into the sandbox, which holds an open

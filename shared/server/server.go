@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/liop/liop/shared/admin"
 	"github.com/liop/liop/shared/identity"
@@ -35,7 +36,8 @@ type Options struct {
 	// ForbiddenKeys refuse any result that has one, and hide the columns of those names.
 	ForbiddenKeys []string
 	Limits        Limits
-	// Store keeps the budgets of private tables. Nil means the one in LIOP_HOME, or else ~/.liop.
+	// Store keeps the audit log, and the budgets of private tables. Nil means the one in
+	// LIOP_HOME, or else ~/.liop, once there is a private table; until then the log is in memory.
 	Store *admin.Store
 	// ThrowawayLedger keeps them in memory instead, so that each start refills them.
 	// That voids the guarantee: it is for synthetic data and tests.
@@ -54,6 +56,9 @@ type Server struct {
 	pool     *sandbox.Pool
 	shield   *pii.Shield
 	callers  *callers
+	auditor  *auditor
+	metrics  metrics
+	running  sync.WaitGroup // the calls in flight
 	watchers protocol.Watchers
 	// invalid is a fault in the options, which adding a table reports.
 	invalid error
@@ -81,6 +86,7 @@ var errClosed = protocol.Refuse(protocol.ErrUnavailable, "the node has stopped; 
 func New(name string, options *Options) *Server {
 	o := cmp.Or(options, &Options{})
 	limits, invalid := o.Limits.withDefaults()
+	auditor, badRetention := newAuditor(o.Store)
 	s := &Server{
 		info:      protocol.Info{Name: name, Version: cmp.Or(o.Version, protocol.Version)},
 		key:       o.Key,
@@ -90,7 +96,9 @@ func New(name string, options *Options) *Server {
 		pool:      sandbox.NewPool(limits.Workers, limits.sandbox()),
 		shield:    pii.NewShield(o.Rules, o.ForbiddenKeys),
 		callers:   newCallers(limits),
-		invalid:   invalid,
+		auditor:   auditor,
+		metrics:   newMetrics(),
+		invalid:   errors.Join(invalid, badRetention),
 		store:     o.Store,
 		throwaway: o.ThrowawayLedger,
 	}
@@ -121,6 +129,9 @@ func (s *Server) JoinMesh(ctx context.Context, options *mesh.Options, access adm
 	if err != nil {
 		return nil, err
 	}
+	if access != nil {
+		access = auditedAccess{access, s}
+	}
 	if err = node.Serve(ctx, s, access); err == nil {
 		err = s.update(func() error {
 			s.closers = append(s.closers, node)
@@ -133,12 +144,16 @@ func (s *Server) JoinMesh(ctx context.Context, options *mesh.Options, access adm
 	return node, nil
 }
 
-// Close leaves any mesh and frees the workers. Later calls are refused.
+// drainTime is above a program's default time limit.
+const drainTime = 5 * time.Second
+
+// Close refuses new calls and gives those in flight 5 s to finish. Then it leaves any mesh and frees the workers.
 func (s *Server) Close() error {
 	s.mu.Lock()
 	closers, datasets := s.closers, s.datasets
 	s.closers, s.closed = nil, true
 	s.mu.Unlock()
+	s.drain()
 	var err error
 	for _, closer := range slices.Backward(closers) {
 		err = errors.Join(err, closer.Close())
@@ -146,9 +161,38 @@ func (s *Server) Close() error {
 	for _, dataset := range datasets {
 		err = errors.Join(err, dataset.close())
 	}
-	err = errors.Join(err, s.closeShared())
+	err = errors.Join(err, s.auditor.close(), s.closeShared())
 	s.pool.Close()
 	return err
+}
+
+// enter counts a call as in flight until leave, unless the server is closed.
+func (s *Server) enter() bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if !s.closed {
+		s.running.Add(1)
+		s.metrics.inFlight.Inc()
+	}
+	return !s.closed
+}
+
+func (s *Server) leave() {
+	s.metrics.inFlight.Dec()
+	s.running.Done()
+}
+
+func (s *Server) drain() {
+	drained := make(chan struct{})
+	go func() {
+		s.running.Wait()
+		close(drained)
+	}()
+	select {
+	case <-drained:
+	case <-time.After(drainTime):
+		s.log.Warn("stopping with calls still in flight")
+	}
 }
 
 // update changes what is on offer, and tells the watchers.

@@ -1,22 +1,26 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/liop/liop/shared/admin"
 	"github.com/liop/liop/shared/protocol"
 )
 
 type tool struct {
 	name     string
 	describe func() protocol.Tool
-	call     func(context.Context, protocol.Call) (*protocol.Result, error)
+	// call adds to the audit entry what only the tool knows.
+	call func(context.Context, protocol.Call, *admin.Entry) (*protocol.Result, error)
 }
 
 // maxToolName leaves room for the prefixes that MCP clients add, within their limit of 64.
@@ -40,22 +44,36 @@ func (s *Server) addTool(t tool) error {
 	return nil
 }
 
-// CallTool runs a tool. Use receipt.Call around it to check a logic tool's answer.
-func (s *Server) CallTool(ctx context.Context, call protocol.Call) (result *protocol.Result, err error) {
+// CallTool runs a tool, and answers only once the call is in the audit log.
+// Use receipt.Call around it to check a logic tool's answer.
+func (s *Server) CallTool(ctx context.Context, call protocol.Call) (*protocol.Result, error) {
+	began, entry := time.Now(), &admin.Entry{Tool: call.Tool}
+	if !s.enter() {
+		return nil, s.record(ctx, unknownTool, entry, began, errClosed)
+	}
+	defer s.leave()
+	var result *protocol.Result
 	t, err := find(s, &s.tools, "tool", call.Tool, func(t tool) string { return t.name })
-	if err != nil {
+	// A call over the rate limit is logged without its arguments, so that a flood takes little room.
+	if limited := s.callers.admit(ctx); limited != nil {
+		err = limited
+	} else if entry.Params = string(call.Arguments); err == nil {
+		result, err = s.runTool(ctx, t, call, entry)
+	}
+	if err := s.record(ctx, cmp.Or(t.name, unknownTool), entry, began, err); err != nil {
 		return nil, err
 	}
-	if err := s.callers.admit(ctx); err != nil {
-		return nil, err
-	}
+	return result, nil
+}
+
+func (s *Server) runTool(ctx context.Context, t tool, call protocol.Call, entry *admin.Entry) (result *protocol.Result, err error) {
 	defer func() {
 		if failure := recover(); failure != nil {
 			s.log.Error("a tool panicked", "tool", t.name, "panic", failure)
 			result, err = nil, protocol.Refuse(protocol.ErrThrown, "the tool failed; its owner's log says why")
 		}
 	}()
-	return t.call(ctx, call)
+	return t.call(ctx, call, entry)
 }
 
 // AddTool adds a tool written in Go. Its schema comes from the struct In, where
@@ -67,7 +85,7 @@ func AddTool[In, Out any](s *Server, name, description string, handler func(cont
 	if err != nil {
 		return fmt.Errorf("tool %s: %w", name, err)
 	}
-	call := func(ctx context.Context, call protocol.Call) (*protocol.Result, error) {
+	call := func(ctx context.Context, call protocol.Call, entry *admin.Entry) (*protocol.Result, error) {
 		var in In
 		if err := s.decodeArguments(call.Arguments, validator, &in); err != nil {
 			return nil, protocol.Refuse(protocol.ErrInvalid, "%v; pass arguments that fit the schema of %s", err, name)
@@ -76,7 +94,11 @@ func AddTool[In, Out any](s *Server, name, description string, handler func(cont
 		if err != nil {
 			return nil, s.handlerError(err)
 		}
-		return s.plainResult(out)
+		result, err := s.plainResult(out)
+		if err == nil {
+			entry.Released = result.Text
+		}
+		return result, err
 	}
 	describe := func() protocol.Tool { return protocol.Tool{Name: name, Description: description, InputSchema: schema} }
 	return s.update(func() error { return s.addTool(tool{name: name, describe: describe, call: call}) })

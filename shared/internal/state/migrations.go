@@ -46,4 +46,18 @@ var migrations = []string{
 		seal     INTEGER NOT NULL,
 		batch    BLOB NOT NULL
 	) STRICT;`,
+
+	`CREATE TABLE audit (
+		seq      INTEGER PRIMARY KEY,
+		position INTEGER NOT NULL,
+		time     INTEGER NOT NULL,
+		node     TEXT NOT NULL,
+		hash     TEXT NOT NULL,
+		body     TEXT NOT NULL
+	) STRICT;
+	CREATE TABLE audit_start (
+		seq  INTEGER NOT NULL,
+		hash TEXT NOT NULL
+	) STRICT;
+	INSERT INTO audit_start VALUES (0, '');`,
 }

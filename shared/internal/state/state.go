@@ -29,12 +29,18 @@ const (
 
 // Open opens the state file in home, creating both if need be. Its
 // transactions take the write lock when they begin, and are durable.
-func Open(home string) (*sql.DB, error) {
+func Open(home string) (*sql.DB, error) { return openHome(home, "FULL") }
+
+// OpenUnsynced is [Open] with commits that do not wait for the disk: they
+// outlive the process, but the last of them may not outlive a power cut.
+func OpenUnsynced(home string) (*sql.DB, error) { return openHome(home, "NORMAL") }
+
+func openHome(home, synchronous string) (*sql.DB, error) {
 	path, err := filepath.Abs(filepath.Join(home, FileName))
 	if err != nil {
 		return nil, fmt.Errorf("state file: %w", err)
 	}
-	db, err := open(path)
+	db, err := open(path, synchronous)
 	switch code(err) {
 	case sqlite3.SQLITE_OK:
 		return db, nil
@@ -58,13 +64,13 @@ func Memory() (*sql.DB, error) {
 	return db, nil
 }
 
-func open(path string) (*sql.DB, error) {
+func open(path, synchronous string) (*sql.DB, error) {
 	if err := createPrivate(path); err != nil {
 		return nil, err
 	}
 	db, err := sql.Open("sqlite", fmt.Sprintf(
-		"file:%s?_txlock=immediate&_pragma=busy_timeout(%d)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)",
-		(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath(), lockWait.Milliseconds()))
+		"file:%s?_txlock=immediate&_pragma=busy_timeout(%d)&_pragma=synchronous(%s)&_pragma=foreign_keys(ON)",
+		(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath(), lockWait.Milliseconds(), synchronous))
 	if err != nil {
 		return nil, err
 	}
