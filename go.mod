@@ -34,6 +34,11 @@ require (
 require github.com/agnivade/levenshtein v1.2.2
 
 require (
+	github.com/chromedp/cdproto v0.160.1
+	github.com/chromedp/chromedp v0.24.0
+)
+
+require (
 	github.com/andybalholm/brotli v1.3.0 // indirect
 	github.com/goccy/go-yaml v1.19.2
 	github.com/hashicorp/go-uuid v1.0.3 // indirect
