@@ -52,10 +52,12 @@ type Options struct {
 
 // A Running node serves until it is closed.
 type Running struct {
-	// URL is the root of the node's HTTP server, which has /health and, on the Nexus, /mcp and the console.
+	// URL is the root of the node's HTTP server, which has the console, /health, /metrics and, on the Nexus, /mcp.
 	URL    string
 	PeerID string
 	Rows   int
+	// OwnerLink opens a data node's console. It holds a secret.
+	OwnerLink string
 
 	cleanups []func()
 }
@@ -111,6 +113,8 @@ func (n *Node) start(ctx context.Context, o Options, running *Running) error {
 		Relay: true, // the Nexus relays, and the others can be reached through it
 	}
 
+	running.URL, running.PeerID = "http://"+web.Addr().String(), key.ID()
+	routes := chi.NewRouter()
 	var peer *mesh.Node
 	tools := []string{}
 	if n.load == nil {
@@ -119,13 +123,12 @@ func (n *Node) start(ctx context.Context, o Options, running *Running) error {
 		}
 		running.onClose(func() { peer.Close() })
 	} else {
-		if peer, err = n.serveTable(ctx, o, join, running); err != nil {
+		if peer, err = n.serveTable(ctx, o, join, routes, running); err != nil {
 			return err
 		}
 		tools = append(tools, n.Tool)
 	}
 
-	routes := chi.NewRouter()
 	info := protocol.Info{Name: n.Name, Version: protocol.Version}
 	routes.Method(http.MethodGet, "/health", mesh.HealthHandler(peer, info, func() []string { return tools }))
 	if n.load == nil {
@@ -134,6 +137,7 @@ func (n *Node) start(ctx context.Context, o Options, running *Running) error {
 			return err
 		}
 		routes.Handle("/mcp", gateway)
+		routes.Method(http.MethodGet, "/metrics", nexusMetrics(peer))
 		routes.Method(http.MethodGet, "/*", console.Mesh())
 	}
 	httpServer := &http.Server{
@@ -148,12 +152,10 @@ func (n *Node) start(ctx context.Context, o Options, running *Running) error {
 			o.Logger.Error("the HTTP server has stopped", "error", err)
 		}
 	}()
-
-	running.URL, running.PeerID = "http://"+web.Addr().String(), key.ID()
 	return nil
 }
 
-func (n *Node) serveTable(ctx context.Context, o Options, join *mesh.Options, running *Running) (*mesh.Node, error) {
+func (n *Node) serveTable(ctx context.Context, o Options, join *mesh.Options, routes chi.Router, running *Running) (*mesh.Node, error) {
 	// The rows are nobody's, so each start may bring a full budget.
 	s := server.New(n.Name, &server.Options{Key: join.Key, ThrowawayLedger: true, Logger: o.Logger})
 	running.onClose(func() { s.Close() })
@@ -168,6 +170,13 @@ func (n *Node) serveTable(ctx context.Context, o Options, join *mesh.Options, ru
 		return nil, err
 	}
 	debug.FreeOSMemory() // making a table takes more than holding it
+
+	// A browser cannot be relied on to dial the address that means every interface.
+	root := strings.NewReplacer("//[::]:", "//localhost:", "//0.0.0.0:", "//localhost:").Replace(running.URL)
+	page, link := console.Owner(s, root)
+	routes.Method(http.MethodGet, "/*", page)
+	running.OwnerLink = link
+	o.Logger.Info("the console is open to whoever has this link", "link", link)
 
 	access := admin.Public()
 	if n.Token != "" {

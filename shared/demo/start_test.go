@@ -47,6 +47,7 @@ func TestMesh(t *testing.T) {
 
 	for node, running := range nodes {
 		checkHealth(t, node, running)
+		checkPages(t, node, running)
 	}
 	for _, node := range DataNodes() {
 		if rows := analyze(node, "return Math.abs(env.records.length - 250) < 70"); rows != "true" {

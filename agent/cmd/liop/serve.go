@@ -25,6 +25,7 @@ import (
 
 type serveFlags struct {
 	name, listen        string
+	console             string
 	tables              *tableFlags
 	bootstrap           *[]string
 	mesh, public, relay bool
@@ -69,6 +70,7 @@ Policies:
 	set.StringVar(&flags.listen, "listen", "127.0.0.1", "the `ADDRESS` for peers to dial: IP, IP:PORT or a multiaddr")
 	set.BoolVar(&flags.public, "public", false, "take calls from any peer, with no token")
 	set.BoolVar(&flags.relay, "relay", false, "also take calls through the Nexus, from peers that cannot reach this node")
+	set.StringVar(&flags.console, "console", "", "serve the owner's page and /metrics at a loopback `ADDRESS`, such as 127.0.0.1:13100")
 	flags.bootstrap = bootstrapFlag(cmd)
 	return cmd
 }
@@ -93,23 +95,30 @@ func serve(ctx context.Context, specs []tableSpec, flags *serveFlags) error {
 		return err
 	}
 
+	store, err := admin.Open(home)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
 	access := admin.Public()
 	if flags.mesh && !flags.public {
-		store, err := admin.Open(home)
-		if err != nil {
-			return err
-		}
-		defer store.Close()
 		if err := remindOfTokens(ctx, store, name, settings.Logger); err != nil {
 			return err
 		}
 		access = store.Access(name)
 	}
 
-	node := server.New(name, &server.Options{Key: key, Logger: settings.Logger})
+	node := server.New(name, &server.Options{Key: key, Store: store, Logger: settings.Logger})
 	defer node.Close()
 	if err := node.EnableBlindAnalyst(); err != nil {
 		return err
+	}
+	if flags.console != "" {
+		stopConsole, err := serveConsole(flags.console, node, settings.Logger)
+		if err != nil {
+			return err
+		}
+		defer stopConsole()
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
