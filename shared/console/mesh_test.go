@@ -155,6 +155,17 @@ func TestMeshPageInChromium(t *testing.T) {
 	tab.awaitText("#chart", "O+")
 	tab.awaitCount("#chart .whisker", 0)
 
+	tab.run(demo.Vault.Tool, demo.Vault.Token, `return ["F", "M"].map(sex => {
+		const ages = env.records.filter(r => r.sex === sex).map(r => r.age);
+		return {sex, age: ages.reduce((a, b) => a + b, 0) / ages.length};
+	})`)
+	tab.awaitCount("#chart .bar", 2)
+	tab.awaitCount("#chart .whisker", 0)
+	tab.eval(`const choice = document.getElementById("whiskers");
+		choice.value = [...choice.options].find(option => option.text.includes("as a mean")).value;
+		choice.dispatchEvent(new Event("change"))`)
+	tab.awaitCount("#chart .whisker", 2)
+
 	const hostile = "<img src=x onerror=alert(1)>"
 	tab.run(demo.Oracle.Tool, "", fmt.Sprintf("return {%q: env.records.length, other: -500}", hostile))
 	tab.awaitText("#chart", hostile)

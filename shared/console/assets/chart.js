@@ -52,7 +52,7 @@ function marginsOf(lines) {
 /** @param {Bar[]} bars @param {number} margin @param {number} width */
 function draw(bars, margin, width) {
   const rowHeight = 26;
-  const left = Math.min(150, width * 0.32);
+  const left = Math.min(width * 0.32, (Math.max(...bars.map(bar => bar.label.length)) + 2) * 8);
   const right = width - (margin ? 120 : 80);
   const low = Math.min(0, ...bars.map(bar => bar.value - margin));
   const high = Math.max(0, ...bars.map(bar => bar.value + margin));
@@ -77,9 +77,9 @@ function draw(bars, margin, width) {
 
 /**
  * Returns a chart of the result, or null if it is not grouped.
- * @param {unknown} result @param {string[]} marginLines @param {number} width
+ * @param {unknown} result @param {string[]} marginLines
  */
-export function chart(result, marginLines, width) {
+export function chart(result, marginLines) {
   const series = [...seriesOf(result)];
   if (series.length === 0) return null;
   const margins = marginsOf(marginLines);
@@ -95,7 +95,7 @@ export function chart(result, marginLines, width) {
   const plot = html("p", { id: "chart" });
   function redraw() {
     const bars = series[field.selectedIndex][1];
-    plot.replaceChildren(draw(bars.slice(0, maxBars), margins[whiskers.selectedIndex - 1]?.size ?? 0, width));
+    plot.replaceChildren(draw(bars.slice(0, maxBars), margins[whiskers.selectedIndex - 1]?.size ?? 0, plot.clientWidth || 600));
     if (bars.length > maxBars) plot.append(`The first ${maxBars} of ${bars.length} groups.`);
   }
   whiskers.onchange = redraw;
@@ -104,6 +104,7 @@ export function chart(result, marginLines, width) {
     redraw();
   };
   redraw();
+  new ResizeObserver(redraw).observe(plot);
 
   const controls = html("div", { class: "row" });
   if (series.length > 1) controls.append(html("label", {}, "Bars", field));

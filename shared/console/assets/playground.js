@@ -33,7 +33,7 @@ function showTool() {
   if (!tool) return;
   tokenInput.value = tokens.get(tool.peerId) ?? "";
   tokenInput.disabled = !tool.needsToken;
-  tokenInput.placeholder = tool.needsToken ? "kept in this page's memory only" : "this node is public";
+  tokenInput.placeholder = tool.needsToken ? "kept in memory only" : "this node is public";
   if (programInput.value === example) { // what the caller has typed stays
     example = tool.description.match(/Example payload:\n@LIOP.*\n([^]*?)\n@END/)?.[1] ?? "return env.records.length;";
     programInput.value = example;
@@ -45,10 +45,10 @@ function showAnswer(answer) {
   const margins = answer.accuracy?.margins ?? [];
   const remarks = [...(answer.notes ?? []), ...(answer.accuracy?.notes ?? []), ...(answer.budget ? [answer.budget] : [])];
   const json = (/** @type {unknown} */ value) => html("pre", {}, JSON.stringify(value, null, 2));
-  const bars = chart(answer.computation_result, margins, output.clientWidth);
+  const bars = chart(answer.computation_result, margins);
   output.replaceChildren(
     bars ?? json(answer.computation_result),
-    ...(bars ? remarks : [...margins, ...remarks]).map(text => html("p", { class: "muted" }, String(text))),
+    ...(bars?.querySelector(".whisker") ? remarks : [...margins, ...remarks]).map(text => html("p", { class: "muted" }, String(text))),
     html("details", {}, html("summary", {}, "The whole answer, with its receipt"), json(answer)));
 }
 
