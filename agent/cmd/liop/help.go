@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// examples are for the commands that bring none of their own.
+// examples are for the commands that bring none of their own. One that has none here shows its parent's.
 var examples = map[string]string{
 	"liop":                "  liop demo\n  liop install claude --serve adult.csv\n  LIOP_NEXUS_URL=http://10.0.0.5:3000 liop",
 	"liop demo":           "  liop demo\n  liop demo --once --free-ports",
@@ -30,6 +30,9 @@ var flagChoices = map[string][]string{
 func addHelp(cmd *cobra.Command) {
 	if cmd.Example == "" {
 		cmd.Example = examples[cmd.CommandPath()]
+	}
+	if cmd.Example == "" && cmd.HasParent() {
+		cmd.Example = cmd.Parent().Example
 	}
 	for name, choices := range flagChoices {
 		// It fails only for a command without that flag.
