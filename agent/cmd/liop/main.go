@@ -83,7 +83,7 @@ or else the local demo. To see it work, run: liop demo`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(demoCommand(), serveCommand(), inspectCommand(), callCommand(), toolsCommand(), statusCommand(), verifyCommand(), tokenCommand(), budgetCommand())
+	root.AddCommand(demoCommand(), serveCommand(), inspectCommand(), callCommand(), toolsCommand(), statusCommand(), verifyCommand(), tokenCommand(), budgetCommand(), auditCommand())
 	root.AddCommand(installCommand())
 	root.InitDefaultCompletionCmd()
 	addHelp(root)
