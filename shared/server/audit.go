@@ -107,10 +107,10 @@ func (s *Server) record(ctx context.Context, label string, entry *admin.Entry, b
 		s.log.Error("calls are refused, because the audit log cannot be written", "error", failure)
 		entry.Outcome, err = outcome(errUnlogged), errUnlogged
 	}
-	took := time.Since(began)
 	s.metrics.calls.WithLabelValues(label, entry.Outcome).Inc()
-	s.metrics.latency.WithLabelValues(label).Observe(took.Seconds())
-	s.log.DebugContext(ctx, "call", "tool", label, "caller", entry.Caller, "outcome", entry.Outcome, "took", took, "cost", entry.Cost)
+	s.metrics.latency.WithLabelValues(label).Observe(time.Since(began).Seconds())
+	// The line has no duration, which can depend on the rows.
+	s.log.DebugContext(ctx, "call", "tool", label, "caller", entry.Caller, "outcome", entry.Outcome, "cost", entry.Cost)
 	return err
 }
 
