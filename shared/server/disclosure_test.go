@@ -157,7 +157,7 @@ func TestNeighboursGetTheSameRefusalsAndCharges(t *testing.T) {
 			answer, err := ask(t.Context(), s, program)
 			fmt.Fprintf(&transcript, "%v %s %q %d\n", err, answer.Budget, answer.Notes, len(answer.Receipt))
 		}
-		transcripts = append(transcripts, transcript.String()+log.String())
+		transcripts = append(transcripts, transcript.String()+regexp.MustCompile(`(?m)^time=\S+`).ReplaceAllString(log.String(), ""))
 	}
 	if transcripts[0] != transcripts[1] {
 		t.Errorf("without the secret:\n%s\nwith it:\n%s", transcripts[0], transcripts[1])
