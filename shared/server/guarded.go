@@ -102,7 +102,11 @@ func shellWord(word string) string {
 }
 
 // A report is what a call to a guarded table says beside its result.
-type report struct{ accuracy, budget json.RawMessage }
+type report struct {
+	accuracy, budget json.RawMessage
+	// cost is in ρ, for the audit log.
+	cost float64
+}
 
 // run gives a job the schema and a session to ask, and ends the session whatever the job does.
 func (g *guard) run(ctx context.Context, image *sandbox.Image, job sandbox.Job, firstLine int) (out sandbox.Output, r report, err error) {
@@ -116,17 +120,11 @@ func (g *guard) run(ctx context.Context, image *sandbox.Image, job sandbox.Job, 
 		if r.accuracy, r.budget, failure = session.End(); failure != nil {
 			out, r, err = sandbox.Output{}, report{}, failure
 		}
+		r.cost = session.Spent()
 	}()
 	job.Schema, job.Oracle = g.schema, session
 	out, err = image.Run(ctx, job)
 	return out, r, err
-}
-
-// share is the part of the table's budget that the call used, as its caller is told: to two figures.
-func (r report) share() float64 {
-	var percent float64
-	_, _ = fmt.Sscanf(string(r.budget), `"This call used %f`, &percent) // a free call has no figure
-	return percent / 100
 }
 
 // balance is zero for a table with no budget.

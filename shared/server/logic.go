@@ -36,7 +36,7 @@ func (d *Dataset) analyze(ctx context.Context, call protocol.Call, entry *admin.
 	}
 	out, report, err := d.run(ctx, version, program, arguments.Params, now)
 	entry.Spent, entry.Total = version.balance()
-	entry.Cost = report.share() * entry.Total
+	entry.Cost = report.cost
 	if err != nil {
 		return nil, report.after(s.shieldError(inPayload(err, program)))
 	}

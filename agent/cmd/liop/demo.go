@@ -85,6 +85,7 @@ func runDemo(cmd *cobra.Command, once, freePorts bool) error {
 	variables := map[string]string{"LIOP_NEXUS_URL": settings.NexusURL}
 	for _, node := range demo.DataNodes() {
 		say(cmd, "  %-6s  %s/health  %s, %d rows\n", node.Name, nodes[node].URL, node.Tool, nodes[node].Rows)
+		say(cmd, "          its owner's console: %s\n", nodes[node].OwnerLink)
 		if node.Token != "" {
 			variables[admin.TokenVariable(node.Name)] = node.Token
 		}

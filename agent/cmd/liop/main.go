@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -17,8 +18,14 @@ import (
 	"github.com/liop/liop/shared/protocol"
 )
 
-// stopTime bounds the way out after a signal: desktop clients kill a server after 2 s.
-const stopTime = 1500 * time.Millisecond
+// stopTime bounds the way out after a signal. Desktop clients kill a server
+// after 2 s; a mesh node has no such client, and first finishes its calls.
+func stopTime(args []string) time.Duration {
+	if slices.Contains(args, "--mesh") {
+		return 8 * time.Second
+	}
+	return 1500 * time.Millisecond
+}
 
 func main() {
 	os.Exit(run())
@@ -39,7 +46,7 @@ func run() int {
 	case <-ctx.Done():
 		select {
 		case err = <-done:
-		case <-time.After(stopTime): // such as a read of the terminal, which nothing interrupts
+		case <-time.After(stopTime(os.Args)): // such as a read of the terminal, which nothing interrupts
 			err = ctx.Err()
 		}
 	}

@@ -128,9 +128,14 @@ func serve(ctx context.Context, specs []tableSpec, flags *serveFlags) error {
 		settings.Logger.Info("serving MCP on stdio", "name", name, "signer", key.ID())
 		return serveWhileLoading(ctx, node, load, settings.Logger)
 	}
-	if err := load(ctx); err != nil {
+	// A signal stops a load, but once they are loaded the tables outlast the calls in flight.
+	tables, dropTables := context.WithCancel(context.WithoutCancel(ctx))
+	defer dropTables()
+	keepTables := context.AfterFunc(ctx, dropTables)
+	if err := load(tables); err != nil {
 		return err
 	}
+	keepTables()
 	peer, err := node.JoinMesh(ctx, join, access)
 	if err != nil {
 		return err
@@ -138,7 +143,7 @@ func serve(ctx context.Context, specs []tableSpec, flags *serveFlags) error {
 	settings.Logger.Info("serving on the mesh", "name", name, "signer", key.ID(), "public", flags.public,
 		"nexus", settings.NexusURL, "addresses", peer.Multiaddrs())
 	<-ctx.Done()
-	return nil
+	return node.Close()
 }
 
 // addTables gives node its tables, and keeps them current and connected until ctx ends.

@@ -327,3 +327,6 @@ func publicKeys(view plan.View) [][]prim.Value {
 func compareKeys(a, b []prim.Value) int { return slices.CompareFunc(a, b, prim.Compare) }
 
 var errNoLedger = errors.New("release: a private table needs a ledger")
+
+// Spent returns the ρ that the session has been charged.
+func (s *Session) Spent() float64 { return s.spent }
