@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -74,7 +75,7 @@ func (c *Conn) describeTrino(ctx context.Context, path []string) error {
 	if missing < 0 || missing > len(path) {
 		return errors.New("the URL does not say where the table is; write trino://HOST:PORT/CATALOG/SCHEMA?table=T, or ?table=CATALOG.SCHEMA.T")
 	}
-	name := append(path[:missing:missing], c.relation.Name...)
+	name := slices.Concat(path[:missing], c.relation.Name)
 	c.relation.Name = name
 	return c.describe(ctx, sqlgen.Statement{
 		SQL: "select column_name, data_type from " + c.relation.Dialect.Quote(name[0]) +
