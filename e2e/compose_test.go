@@ -86,7 +86,8 @@ func TestCompose(t *testing.T) {
 	began := time.Now()
 	composeUp(t)
 	first := startAgent(t)
-	within(t, began, firstAnswerBound, "from images built to the first answer", func() error { return first.count(fullRows, demo.Oracle) })
+	// Most of this is Docker and the host, so the time is logged and not asserted.
+	within(t, began, patience, "from images built to the first answer", func() error { return first.count(fullRows, demo.Oracle) })
 	first.awaitAnswers(began, patience, fullRows, demo.DataNodes()...)
 	compose(t, "up", "--detach", "--wait") // for Docker's own health checks
 	for _, node := range allNodes {

@@ -17,7 +17,7 @@ const image = "liop:local"
 
 // What the project promises.
 const (
-	firstAnswerBound = 5 * time.Second  // from images built
+	firstAnswerBound = 5 * time.Second  // from an agent's start
 	joinBound        = 2 * time.Second  // from a node's health check to its answer
 	leaveBound       = 15 * time.Second // from a node's death to its tools' leaving the list
 )

@@ -112,6 +112,11 @@ func sayStatus(cmd *cobra.Command, status router.Status) error {
 		}
 		if node.State != client.Gone && node.TokenVariable != "" && node.Problem != "" && plainWord.MatchString(node.Name) {
 			say(cmd, "  Its owner issues a token with: liop token create %s\n", node.Name)
+			for _, known := range demo.DataNodes() {
+				if known.Name == node.Name && known.Token != "" {
+					say(cmd, "  If it is the demo's, set %s=%s\n", node.TokenVariable, known.Token)
+				}
+			}
 		}
 	}
 	return nil
