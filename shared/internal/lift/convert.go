@@ -81,11 +81,10 @@ func (m *machine) nullish(v value) *plan.Expr {
 func (m *machine) typeOf(v value) *plan.Expr {
 	return m.exprCases(v, func(v value) *plan.Expr {
 		switch v := v.(type) {
-		case *plan.Expr, *cell:
-			if e, ok := v.(*plan.Expr); ok {
-				return m.b.Call("typeof", e)
-			}
-			return m.b.Call("typeof", m.primitive(v))
+		case *plan.Expr:
+			return m.b.Call("typeof", v)
+		case *cell:
+			return m.b.Call("typeof", m.current(v))
 		case *closure:
 			return m.b.Text("function")
 		case builtin:

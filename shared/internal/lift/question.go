@@ -97,7 +97,10 @@ func (m *machine) ask(q question) []plan.Group {
 func (m *machine) askOne(q question) plan.Group {
 	query := m.query(q)
 	if query.Where == m.b.False {
-		return plan.Group{Value: map[bool]prim.Value{true: prim.OfNumber(0), false: prim.UndefinedValue}[q.measure <= plan.Distinct]}
+		if q.measure >= plan.Min {
+			return plan.Group{Value: prim.UndefinedValue}
+		}
+		return plan.Group{Value: prim.OfNumber(0)}
 	}
 	if family, ok := m.family(query); ok {
 		if groups := m.measure(family); len(groups) == 1 {

@@ -178,7 +178,7 @@ func (s *settling) createAll(effects []*effect) {
 		s.at = e.at
 		q := question{segment: s.entries(e), keys: s.keysOfContent(e)}
 		var groups []plan.Group
-		switch there := s.locate; {
+		switch {
 		case q.keys != nil:
 			q.domain = publicDomain(q.keys)
 			groups, s.found = s.ask(q), append(s.found, q)
@@ -186,7 +186,7 @@ func (s *settling) createAll(effects []*effect) {
 			// Whether any row does it is asked as a key, which noise alone does not bring about.
 			q.keys = []*plan.Expr{s.b.Text("any")}
 			groups = s.ask(q)
-		case e.value == s.undefined || there(e.cell, nil, nil, false) != nil && isObject(there(e.cell, nil, nil, false).value):
+		case e.value == s.undefined || s.holdsObject(e.cell):
 			continue
 		default:
 			groups = []plan.Group{s.askOne(q)}
@@ -218,6 +218,12 @@ func (s *settling) createAll(effects []*effect) {
 			s.assign(target, content)
 		}
 	}
+}
+
+// holdsObject reports whether a cell with constant keys already holds an object.
+func (m *machine) holdsObject(c *cell) bool {
+	found := m.locate(c, nil, nil, false)
+	return found != nil && isObject(found.value)
 }
 
 func (m *machine) isAbsent(s *slot, falsy bool) bool {
@@ -284,8 +290,8 @@ func (s *settling) addTogether(effects []*effect) (rest []*effect) {
 	for _, e := range effects[1:] {
 		fits := e.value == first.value && !e.distinct && !first.distinct && slices.Equal(e.loops, first.loops) && (q.keys == nil || q.domain != nil) &&
 			len(q.keys) < plan.MaxKeys && !slices.ContainsFunc(together, func(other *effect) bool { return !s.exclusive(e.guard, other.guard) })
-		if other := (question{}); fits {
-			other = s.question(e)
+		if fits {
+			other := s.question(e)
 			fits = slices.Equal(other.keys, q.keys) && (q.keys == nil || other.domain != nil && slices.EqualFunc(other.domain, q.domain, slices.Equal))
 		}
 		if fits {
